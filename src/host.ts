@@ -1,0 +1,30 @@
+/**
+ * One JS runtime's line to the Rust core. It carries the protocol's messages and knows nothing
+ * of their meaning.
+ */
+export interface Engine {
+  /** Queues a request. Returns a batch of replies if the core answered at once, and '' if not. */
+  send(request: string): string
+  /** Called once. `receive` then gets every batch of replies and notices, in order. */
+  listen(receive: (batch: string) => void): void
+  /** Tells a host that exits when idle whether a reply is still awaited. */
+  keepAlive?(awaited: boolean): void
+}
+
+/** A config file's parsed content, not yet checked. */
+export interface ConfigFile {
+  path: string
+  content: unknown
+}
+
+/** What differs between Node.js, React Native and browsers. */
+export interface Host {
+  /** Called at the first open, so that importing the package never throws. */
+  connect(): Engine
+  /** The absolute path of a database or backup that the app names. Never given ':memory:'. */
+  locate(name: string): string
+  /** Reads the named config file, or else discovers one. Absent where there are no such files. */
+  readConfig?(configPath: string | undefined): Promise<ConfigFile | undefined>
+  /** Reports moments when the network may be back. Returns a function that stops reporting. */
+  onWake?(wake: () => void): () => void
+}
