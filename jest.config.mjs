@@ -1,0 +1,12 @@
+// Tests import 'taladb' by name, which package.json's exports resolve to the built package.
+export default {
+  roots: ['<rootDir>/tests'],
+  testMatch: ['<rootDir>/tests/node/**/*.test.{ts,tsx}'],
+  transform: {
+    '\\.(tsx?|mjs)$': [
+      '@swc/jest',
+      { jsc: { target: 'es2022', transform: { react: { runtime: 'automatic' } } } },
+    ],
+  },
+  testTimeout: 60_000,
+}

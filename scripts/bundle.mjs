@@ -1,0 +1,82 @@
+import { join } from 'node:path'
+import { replaceFile, root, StepFailed, tool } from './shell.mjs'
+
+/** Each entry becomes dist/<name> in its target's formats. List it in package.json too. */
+const ENTRIES = [
+  { name: 'node', source: 'hosts/node/index.ts', target: 'node' },
+  { name: 'react-native', source: 'hosts/react-native/index.ts', target: 'react-native' },
+]
+
+const UNIFFI_NOTICE =
+  '/*! Contains the runtime of uniffi-bindgen-react-native, under the Mozilla Public License 2.0.' +
+  ' Its source is at https://github.com/jhugman/uniffi-bindgen-react-native */'
+
+/** For each target, the esbuild options of each file extension that it gets. */
+const TARGETS = {
+  node: {
+    mjs: { format: 'esm', platform: 'node', target: 'node20' },
+    cjs: {
+      format: 'cjs',
+      platform: 'node',
+      target: 'node20',
+      define: { 'import.meta.url': '__moduleUrl' },
+      banner: {
+        js: `'use strict';\nconst __moduleUrl = require('node:url').pathToFileURL(__filename).href;`,
+      },
+      // Jest refuses import() in CommonJS.
+      supported: { 'dynamic-import': false },
+    },
+  },
+  'react-native': {
+    js: {
+      format: 'cjs',
+      platform: 'neutral',
+      target: 'es2020',
+      // The generated bindings import @ubjs/core, which is not published at the version they need.
+      alias: { '@ubjs/core': 'uniffi-bindgen-react-native' },
+      banner: { js: UNIFFI_NOTICE },
+    },
+  },
+}
+
+// A subpath imports 'taladb' by name, so that an app holds one client and not a copy per subpath.
+const EXTERNAL = ['react', 'react-native', 'taladb', 'yaml']
+
+/** Bundles the named entries, or all of them. */
+export async function bundle(names = []) {
+  const known = ENTRIES.map(({ name }) => name)
+  const unknown = names.find((name) => !known.includes(name))
+  if (unknown) throw new StepFailed(`No entry "${unknown}". Choose from: ${known.join(', ')}.`)
+
+  // Not imported above: a fresh clone has no dependencies until the first step has run.
+  const { build } = await import('esbuild')
+  for (const { name, source, target } of ENTRIES) {
+    if (names.length > 0 && !names.includes(name)) continue
+    for (const [extension, options] of Object.entries(TARGETS[target])) {
+      const { outputFiles } = await build({
+        absWorkingDir: root,
+        entryPoints: [`src/${source}`],
+        outfile: `dist/${name}.${extension}`,
+        bundle: true,
+        external: EXTERNAL,
+        sourcemap: true,
+        write: false,
+        ...options,
+      }).catch((error) => {
+        throw error.errors ? new StepFailed(`Could not bundle src/${source}.`) : error
+      })
+      for (const file of outputFiles) replaceFile(file.path, file.contents)
+    }
+  }
+}
+
+/** Writes one tree of declarations, and beside each bundle a file that points into it. */
+export function declare() {
+  tool('typescript', ['-p', 'tsconfig.build.json'], 'tsc')
+  for (const { name, source, target } of ENTRIES) {
+    const pointer = `export * from './types/${source.replace(/\.tsx?$/, '.js')}'\n`
+    for (const extension of Object.keys(TARGETS[target])) {
+      replaceFile(join(root, 'dist', `${name}.d.${extension.replace('js', 'ts')}`), pointer)
+    }
+  }
+}

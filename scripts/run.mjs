@@ -1,0 +1,77 @@
+// The commands of package.json. Each installs and builds what it needs, so any can come first.
+import { buildAddon, needRust } from './addon.mjs'
+import { bundle, declare } from './bundle.mjs'
+import { install } from './install.mjs'
+import { need, node, run, StepFailed, tool } from './shell.mjs'
+
+const COMMANDS = {
+  async build() {
+    buildAddon()
+    await bundle()
+    declare()
+  },
+
+  'build:js': bundle,
+
+  async demo(args) {
+    buildAddon()
+    await bundle(['node'])
+    node('demo/main.mjs', args)
+  },
+
+  format() {
+    need('cargo fmt', 'Run "rustup component add rustfmt".')
+    run('cargo', ['fmt', '--all'])
+    tool('prettier', ['--write', '--log-level=warn', '.'])
+  },
+
+  generate(args) {
+    needRust()
+    node('scripts/generate.mjs', args)
+  },
+
+  async lint() {
+    needRust()
+    need('cargo fmt', 'Run "rustup component add rustfmt".')
+    need('cargo clippy', 'Run "rustup component add clippy".')
+    run('cargo', ['fmt', '--all', '--check'])
+    run('cargo', ['clippy', '--workspace', '--all-targets', '--', '-D', 'warnings'])
+    tool('prettier', ['--check', '.'])
+    tool('eslint', ['--max-warnings=0', '.'])
+    tool('typescript', [], 'tsc')
+    await bundle()
+    declare()
+    tool('publint', ['--strict'])
+    tool('@arethetypeswrong/cli', ['--pack', '.', '--format=ascii'], 'attw')
+  },
+
+  async test(args) {
+    buildAddon()
+    run('cargo', ['test', '-p', 'taladb-core', '-p', 'taladb-runtime'])
+    await COMMANDS['test:jest'](args)
+  },
+
+  async 'test:jest'(args) {
+    await bundle(['node'])
+    tool('jest', args)
+  },
+
+  async 'test:jsi'(args) {
+    needRust()
+    await bundle()
+    node('tests/jsi/run.mjs', args)
+  },
+}
+
+const [name, ...args] = process.argv.slice(2)
+try {
+  if (!Object.hasOwn(COMMANDS, name)) {
+    throw new StepFailed(`Choose a command from: ${Object.keys(COMMANDS).join(', ')}.`)
+  }
+  install()
+  await COMMANDS[name](args)
+} catch (error) {
+  if (!(error instanceof StepFailed)) throw error
+  console.error(`\n${error.message}`)
+  process.exitCode = 1
+}
