@@ -1,0 +1,36 @@
+import { createRequire } from 'node:module'
+import { dirname, join } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { messageOf, TalaDBError } from '../../errors'
+import type { Engine } from '../../host'
+
+interface Addon {
+  Session: new () => Engine
+}
+
+function load(): Addon {
+  const platform = `${process.platform}-${process.arch}`
+  // This code runs from a bundle in dist/, which lies beside native/.
+  const path = join(
+    dirname(fileURLToPath(import.meta.url)),
+    '..',
+    'native',
+    platform,
+    'taladb.node',
+  )
+  try {
+    return createRequire(import.meta.url)(path) as Addon
+  } catch (cause) {
+    throw new TalaDBError(
+      'NATIVE_MODULE_MISSING',
+      `The addon for ${platform} did not load (${messageOf(cause).split('\n')[0]}). ` +
+        'Run "npm run build" in a clone of TalaDB on this platform, and install that build. ' +
+        'If you bundle your server, mark "taladb" as external.',
+      { cause },
+    )
+  }
+}
+
+export function connect(): Engine {
+  return new (load().Session)()
+}

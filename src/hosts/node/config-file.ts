@@ -1,0 +1,90 @@
+import { readFile } from 'node:fs/promises'
+import { extname, resolve } from 'node:path'
+import type { ErrorCode as SyntaxCode } from 'yaml'
+import { messageOf, TalaDBError } from '../../errors'
+import type { ConfigFile } from '../../host'
+
+const DISCOVERED = ['taladb.config.yml', 'taladb.config.yaml', 'taladb.config.json']
+
+// The parser's own messages quote the file, which may hold a token. These stand in for them.
+const ADVICE: Partial<Record<SyntaxCode, string>> = {
+  BAD_DQ_ESCAPE: 'Inside double quotes, write a backslash twice.',
+  BAD_INDENT: 'Check the indentation, and that brackets are closed.',
+  BLOCK_AS_IMPLICIT_KEY: 'Check the indentation, and quote a value that holds ": ".',
+  DUPLICATE_KEY: 'This key is given twice. Keep one.',
+  MISSING_CHAR: 'A quote, comma, colon or bracket is missing here or just before.',
+  MULTIPLE_DOCS: 'A second document starts here. Remove the "---".',
+  TAB_AS_INDENT: 'Indent with spaces, not tabs.',
+}
+
+function invalid(where: string, message: string): TalaDBError {
+  return new TalaDBError('INVALID_CONFIG', `${where}: ${message}`)
+}
+
+/** Reads the named file, or else the first that is found in the working directory. */
+export async function readConfig(configPath: string | undefined): Promise<ConfigFile | undefined> {
+  const paths = (configPath === undefined ? DISCOVERED : [configPath]).map((name) => resolve(name))
+  for (const path of paths) {
+    const text = await readText(path)
+    if (text !== undefined) return { path, content: await parse(text, path) }
+    if (configPath !== undefined) throw invalid(path, 'There is no such file. Check "configPath".')
+  }
+  return undefined
+}
+
+async function readText(path: string): Promise<string | undefined> {
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(await readFile(path))
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined
+    throw invalid(path, `The file cannot be read as UTF-8 text (${messageOf(error)}).`)
+  }
+}
+
+// JSON goes through the YAML parser too: JSON.parse keeps the last of two equal keys in silence.
+async function parse(text: string, path: string): Promise<unknown> {
+  // Loaded here, so that a program without a config file does not wait for it at start-up.
+  const { isMap, isScalar, LineCounter, parseDocument, visit } = await import('yaml')
+  const json = extname(path).toLowerCase() === '.json'
+  const lineCounter = new LineCounter()
+  const document = parseDocument(text, {
+    lineCounter,
+    schema: json ? 'json' : 'core',
+    merge: !json,
+    stringKeys: true,
+  })
+
+  const syntaxError = (offset: number, advice: string): TalaDBError => {
+    const { line, col } = lineCounter.linePos(offset)
+    const format = json ? 'JSON' : 'YAML'
+    return invalid(`${path}, line ${line}, column ${col}`, `Not valid ${format}. ${advice}`)
+  }
+  const generalAdvice = json
+    ? 'Check the quotes, commas and brackets, and remove any comment.'
+    : 'Check the indentation, and quote a value that starts with punctuation.'
+
+  // A warning means that something was ignored, such as the tag in `!env TOKEN`.
+  const problem = document.errors[0] ?? document.warnings[0]
+  if (problem) throw syntaxError(problem.pos[0], ADVICE[problem.code] ?? generalAdvice)
+
+  visit(document, {
+    Alias(_, alias) {
+      if (!alias.resolve(document)) throw syntaxError(alias.range?.[0] ?? 0, generalAdvice)
+    },
+    // A header is text: `X-Version: 2.10` must not be sent as 2.1.
+    Pair(_, { key, value }) {
+      if (!isScalar(key) || key.value !== 'headers' || !isMap(value)) return
+      for (const { value: header } of value.items) {
+        if (isScalar(header) && /number|boolean/.test(typeof header.value)) {
+          header.value = header.source
+        }
+      }
+    },
+  })
+
+  try {
+    return document.toJS() ?? {}
+  } catch {
+    throw invalid(path, 'Its aliases cannot be expanded. Write the values out.')
+  }
+}

@@ -1,0 +1,11 @@
+import { resolve } from 'node:path'
+import { createClient } from '../../client'
+import type { Host } from '../../host'
+import { connect } from './addon'
+import { readConfig } from './config-file'
+
+export * from '../../public'
+
+const host: Host = { connect, locate: (name) => resolve(name), readConfig }
+
+export const { openDB, deleteDB, TalaDBModule } = createClient(host)
