@@ -13,6 +13,7 @@ const ADVICE: Partial<Record<SyntaxCode, string>> = {
   BLOCK_AS_IMPLICIT_KEY: 'Check the indentation, and quote a value that holds ": ".',
   DUPLICATE_KEY: 'This key is given twice. Keep one.',
   MISSING_CHAR: 'A quote, comma, colon or bracket is missing here or just before.',
+  MULTILINE_IMPLICIT_KEY: 'Put a colon and a space after the key.',
   MULTIPLE_DOCS: 'A second document starts here. Remove the "---".',
   TAB_AS_INDENT: 'Indent with spaces, not tabs.',
 }
@@ -47,7 +48,8 @@ async function parse(text: string, path: string): Promise<unknown> {
   const { isMap, isScalar, LineCounter, parseDocument, visit } = await import('yaml')
   const json = extname(path).toLowerCase() === '.json'
   const lineCounter = new LineCounter()
-  const document = parseDocument(text, {
+  // The parser does not end a comment at a lone CR, and would take the whole file for one.
+  const document = parseDocument(text.replace(/\r\n?/g, '\n'), {
     lineCounter,
     schema: json ? 'json' : 'core',
     merge: !json,
