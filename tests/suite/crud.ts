@@ -2,7 +2,8 @@ import { equal, ok, rejects } from './harness/assert'
 import { topic } from './harness/case'
 import { fieldsOf, idsOf, times } from './harness/documents'
 
-export const { cases, test } = topic('crud')
+const { cases, test } = topic('crud')
+export default cases
 
 const PETS = [
   { _id: 'rex', kind: 'dog' },

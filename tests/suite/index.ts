@@ -1,11 +1,45 @@
 // The behavioural suite. It runs unchanged on every host, so it uses only ES2020, timers, fetch
 // and console. A new topic is a new file, listed here.
-import * as crud from './crud'
+import concurrency from './concurrency'
+import crud from './crud'
+import engineFields from './engine-fields'
+import errors from './errors'
+import filters from './filters'
 import { type Case, runCase, type SuiteHost } from './harness/case'
+import initialize from './initialize'
+import lifecycle from './lifecycle'
+import limits from './limits'
+import updates from './updates'
+import values from './values'
+import webhookOptions from './webhook/options'
+import webhookOrdering from './webhook/ordering'
+import webhookQueue from './webhook/queue'
+import webhookReopening from './webhook/reopening'
+import webhookRequests from './webhook/requests'
+import webhookRetries from './webhook/retries'
+import webhookWire from './webhook/wire'
 
 export { type Case, runCase, type SuiteHost }
 
-export const cases: Case[] = [crud].flatMap((topic) => topic.cases)
+export const cases: Case[] = [
+  ...crud,
+  ...engineFields,
+  ...filters,
+  ...updates,
+  ...values,
+  ...limits,
+  ...errors,
+  ...concurrency,
+  ...lifecycle,
+  ...initialize,
+  ...webhookRequests,
+  ...webhookOptions,
+  ...webhookOrdering,
+  ...webhookRetries,
+  ...webhookQueue,
+  ...webhookReopening,
+  ...webhookWire,
+]
 
 /** Runs every case in turn, and reports each as it ends. */
 export async function runSuite(

@@ -14,12 +14,10 @@ export type Answer = number | Error | 'hold'
 
 export type Backend = ReturnType<typeof createBackend>
 
-/** Nothing listens here, so a request that slips past the mock stays on this machine and fails. */
-export const ENDPOINT = 'http://127.0.0.1:9/hook'
-
 /** A mock `fetch` that records its calls. Its responses have nothing but a status. */
-export function createBackend(answer: (call: Call) => Answer = () => 200) {
+export function createBackend(endpoint: string, answer: (call: Call) => Answer = () => 200) {
   const backend = {
+    endpoint,
     answer,
     calls: [] as Call[],
     held: [] as { call: Call; respond(status: number): void }[],
@@ -50,7 +48,7 @@ export function createBackend(answer: (call: Call) => Answer = () => 200) {
     /** A `webhook` block that reports to this backend. */
     webhook: (options?: object) => ({
       enabled: true,
-      endpoint: ENDPOINT,
+      endpoint,
       fetch: backend.fetch,
       ...options,
     }),

@@ -34,7 +34,13 @@ export function topic(title: string) {
   const test = (name: string, run: Case['run']) => {
     cases.push({ name: `${title}: ${name}`, run })
   }
-  return { cases, test }
+  /** Adds the case once for each setting of `durable`. */
+  const testBoth = (name: string, run: (t: Context, durable: boolean) => Promise<void>) => {
+    for (const durable of [true, false]) {
+      test(`${name} (durable: ${durable})`, (t) => run(t, durable))
+    }
+  }
+  return { cases, test, testBoth }
 }
 
 /** Runs one case within its time limit, and closes what it opened however it ends. */
@@ -79,9 +85,18 @@ function createContext(host: SuiteHost) {
     },
 
     backend(answer?: (call: Call) => Answer) {
-      const backend = createBackend(answer)
+      // A request that slipped past the mock would only meet the receiver's 404.
+      const backend = createBackend(`${host.receiver}/mocked`, answer)
       context.defer(backend.recover)
       return backend
+    },
+
+    /** A new file that reports to a new mock backend, with these further webhook options. */
+    async reporting(options?: object, answer?: (call: Call) => Answer) {
+      const backend = context.backend(answer)
+      const name = context.path()
+      const db = await context.open({ webhook: backend.webhook(options) }, name)
+      return { backend, name, db, notes: db.collection('notes') }
     },
 
     async inbox() {

@@ -1,0 +1,86 @@
+import { equal, rejects } from './harness/assert'
+import { topic } from './harness/case'
+import { fieldsOf, times } from './harness/documents'
+
+const { cases, test } = topic('limits')
+export default cases
+
+const MIB = 1024 * 1024
+
+/** `levels` objects, one inside the other. */
+function nested(levels: number, innermost: unknown = 1, wrap = (a: unknown): unknown => ({ a })) {
+  let value = innermost
+  for (let level = 0; level < levels; level++) value = wrap(value)
+  return value as object
+}
+
+test('a document just under 16 MiB is stored', async (t) => {
+  const text = 'x'.repeat(16 * MIB - 1024)
+  const notes = await t.collection([{ text }])
+  equal((await notes.findOne({})).text, text)
+})
+
+test('a document over 16 MiB is refused, and so is the rest of its call', async (t) => {
+  const notes = await t.collection()
+  const text = 'x'.repeat(16 * MIB + 1)
+  await rejects(notes.insert({ text }), 'LIMIT_EXCEEDED', '16 MiB')
+  await rejects(notes.insertMany([{}, { text }]), 'LIMIT_EXCEEDED', '16 MiB')
+  await rejects(notes.insert({ bytes: new Uint8Array(17 * MIB) }), 'LIMIT_EXCEEDED', '16 MiB')
+  equal(await notes.count(), 0)
+})
+
+test('size is counted in bytes, not characters', async (t) => {
+  const notes = await t.collection()
+  await rejects(notes.insert({ text: '語'.repeat(6 * MIB) }), 'LIMIT_EXCEEDED', '16 MiB')
+})
+
+test('the size limit is for each document, not for the call', async (t) => {
+  const text = 'x'.repeat(MIB)
+  const notes = await t.collection(times(17, () => ({ text })))
+  equal(await notes.count(), 17)
+})
+
+test('an update cannot grow a document past 16 MiB', async (t) => {
+  const half = 'x'.repeat(8 * MIB + 1)
+  const notes = await t.collection([{ first: half }])
+  await rejects(notes.updateOne({}, { $set: { second: half } }), 'LIMIT_EXCEEDED', '16 MiB')
+  equal(await notes.count({ _v: 1, second: { $exists: false } }), 1)
+})
+
+test('a small object that would unfold into terabytes is refused', async (t) => {
+  const notes = await t.collection()
+  const doubling = nested(32, 'x'.repeat(4096), (half) => [half, half])
+  await rejects(notes.insert({ doubling }), 'LIMIT_EXCEEDED')
+})
+
+test('a document 100 levels deep is stored, matched and updated', async (t) => {
+  const documents = [nested(100), nested(100, new Date(1)), nested(100, 1, ($a) => ({ $a }))]
+  const notes = await t.collection(documents)
+  equal(await notes.updateMany({ absent: null }, { $unset: { absent: true } }), 3)
+  equal((await notes.find()).map(fieldsOf), documents)
+})
+
+test('a document 101 levels deep is refused, arrays counting as levels', async (t) => {
+  const notes = await t.collection()
+  await rejects(notes.insert(nested(101)), 'LIMIT_EXCEEDED', '100')
+  await rejects(notes.insert({ a: nested(100, 1, (a) => [a]) }), 'LIMIT_EXCEEDED', '100')
+  equal(await notes.count(), 0)
+})
+
+test('an update cannot deepen a document past 100 levels', async (t) => {
+  const notes = await t.collection([{}])
+  const path = (levels: number) => times(levels, () => 'a').join('.')
+  await rejects(notes.updateOne({}, { $set: { [path(101)]: 1 } }), 'LIMIT_EXCEEDED')
+  await rejects(notes.updateOne({}, { $set: { [path(60)]: nested(60) } }), 'LIMIT_EXCEEDED')
+  await rejects(notes.updateOne({}, { $set: { [path(100_000)]: 1 } }), 'LIMIT_EXCEEDED')
+  equal((await notes.find()).map(fieldsOf), [{}])
+})
+
+test('nesting that would overflow a stack is refused everywhere', async (t) => {
+  const notes = await t.collection([{}])
+  const deep = nested(50_000)
+  await rejects(notes.insert(deep), 'LIMIT_EXCEEDED')
+  await rejects(notes.updateOne({}, { $set: { deep } }), 'LIMIT_EXCEEDED')
+  await rejects(notes.find(nested(50_000, {}, (a) => ({ $and: [a] }))), 'LIMIT_EXCEEDED')
+  equal(await notes.count(), 1)
+})

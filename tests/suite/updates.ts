@@ -1,0 +1,137 @@
+import { equal, rejects } from './harness/assert'
+import { type Context, topic } from './harness/case'
+import { fieldsOf } from './harness/documents'
+
+const { cases, test } = topic('updates')
+export default cases
+
+async function expectUpdate(t: Context, before: object, update: object, after: object) {
+  const notes = await t.collection([before])
+  equal(await notes.updateOne({}, update), true)
+  equal(fieldsOf(await notes.findOne({})), after)
+}
+
+/** Checks that each update is refused, naming the given part, and leaves the document as it was. */
+async function expectRefused(t: Context, document: object, table: [unknown, ...string[]][]) {
+  const notes = await t.collection([document])
+  const before = await notes.find()
+  for (const [update, ...parts] of table) {
+    await rejects(notes.updateOne({}, update), 'INVALID_UPDATE', ...parts)
+    await rejects(notes.updateMany({}, update), 'INVALID_UPDATE', ...parts)
+  }
+  equal(await notes.find(), before)
+}
+
+test('$set adds and replaces fields, and keeps the others', (t) =>
+  expectUpdate(t, { a: 1, b: 1 }, { $set: { b: 'two', c: null } }, { a: 1, b: 'two', c: null }))
+
+test('$set replaces an object whole', (t) =>
+  expectUpdate(t, { meta: { a: 1 } }, { $set: { meta: { b: 2 } } }, { meta: { b: 2 } }))
+
+test('$set follows a dotted path, and makes the objects on the way', (t) =>
+  expectUpdate(
+    t,
+    { meta: { a: 1 } },
+    { $set: { 'meta.b': 2, 'x.y.z': 3 } },
+    { meta: { a: 1, b: 2 }, x: { y: { z: 3 } } },
+  ))
+
+test('$set stores typed values, and keys that look like operators', (t) => {
+  const fields = {
+    at: new Date(5),
+    bytes: new Uint8Array([1, 2]),
+    vector: new Float32Array([0.1]),
+    data: { $date: 5, $inc: { n: 1 } },
+  }
+  return expectUpdate(t, {}, { $set: fields }, fields)
+})
+
+test('an update keeps the exact values of the fields that it does not name', (t) => {
+  const fields = {
+    at: new Date(5),
+    bytes: new Uint8Array([1, 2]),
+    vector: new Float32Array([0.1, -0]),
+    numbers: [-0, 0.1 + 0.2, 5e-324, 1e21, 2 ** 63, 1.7976931348623157e308],
+    data: { $date: 5, 'a.b': 'nul\0' },
+  }
+  return expectUpdate(t, fields, { $set: { n: 1 } }, { ...fields, n: 1 })
+})
+
+test('$unset removes fields, and passes over missing ones', (t) =>
+  expectUpdate(
+    t,
+    { a: 1, b: 2, meta: { c: 3, d: 4 } },
+    { $unset: { a: true, 'meta.c': 1, gone: '', 'no.such': true } },
+    { b: 2, meta: { d: 4 } },
+  ))
+
+test('$inc adds as JavaScript does, and counts a missing field as zero', (t) =>
+  expectUpdate(
+    t,
+    { up: 1, down: 1, sum: 0.1, big: 2 ** 53, meta: { n: 1 } },
+    { $inc: { up: 2, down: -3, sum: 0.2, big: 1, fresh: 5, 'meta.n': 1 } },
+    { up: 3, down: -2, sum: 0.1 + 0.2, big: 2 ** 53, meta: { n: 2 }, fresh: 5 },
+  ))
+
+test('several operators apply in one update', (t) =>
+  expectUpdate(
+    t,
+    { a: 1, b: 1, c: 1 },
+    { $set: { a: 'x' }, $unset: { b: true }, $inc: { c: 1 } },
+    { a: 'x', c: 2 },
+  ))
+
+test('a path through __proto__ makes a field, not a prototype', async (t) => {
+  const after = JSON.parse('{"__proto__": {"admin": true}}')
+  await expectUpdate(t, {}, { $set: { '__proto__.admin': true } }, after)
+  equal('admin' in {}, false)
+})
+
+test('$inc refuses what is not a number, on either side', (t) =>
+  expectRefused(t, { count: 1, title: 'a', nothing: null, when: new Date(0) }, [
+    [{ $inc: { count: '1' } }, 'count'],
+    [{ $inc: { count: NaN } }, 'count'],
+    [{ $inc: { count: 1, title: 1 } }, 'title'],
+    [{ $inc: { nothing: 1 } }, 'nothing'],
+    [{ $inc: { when: 1 } }, 'when'],
+  ]))
+
+test('$inc refuses a sum that would be infinite', (t) =>
+  expectRefused(t, { total: Number.MAX_VALUE }, [[{ $inc: { total: Number.MAX_VALUE } }, 'total']]))
+
+test('$set refuses values that cannot be stored', (t) =>
+  expectRefused(t, {}, [
+    [{ $set: { ratio: Infinity } }, 'ratio'],
+    [{ $set: { meta: { lookup: new Map() } } }, 'lookup'],
+    [{ $set: { when: new Date(NaN) } }, 'when'],
+  ]))
+
+test('$set refuses a path through a value that is not an object', (t) =>
+  expectRefused(t, { title: 'a', when: new Date(0) }, [
+    [{ $set: { 'title.x': 1 } }, 'title'],
+    [{ $set: { 'when.x': 1 } }, 'when'],
+  ]))
+
+test('an update without an operator is refused', (t) =>
+  expectRefused(t, { title: 'a' }, [
+    [{ title: 'b' }],
+    [{ $set: { n: 1 }, title: 'b' }, 'title'],
+    [{}],
+    [undefined],
+    [null],
+    ['title'],
+    [[]],
+  ]))
+
+test('an unknown operator, or an operand of the wrong shape, is refused by name', (t) =>
+  expectRefused(t, { title: 'a' }, [
+    [{ $sett: { title: 'b' } }, '$sett'],
+    [{ $set: 'title' }, '$set'],
+    [{ $unset: ['title'] }, '$unset'],
+    [{ $inc: 1 }, '$inc'],
+  ]))
+
+test('a bad update is refused even when nothing matches', async (t) => {
+  const notes = await t.collection()
+  await rejects(notes.updateOne({}, { $sett: { a: 1 } }), 'INVALID_UPDATE', '$sett')
+})
