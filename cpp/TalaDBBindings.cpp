@@ -1,0 +1,151 @@
+// The generated bindings, with two of their functions replaced.
+//
+// Polling a future. The generated function keeps one continuation for the whole process: that of
+// the first runtime to poll, until any runtime is destroyed. When two runtimes overlap in a reload,
+// the new one's replies would wake the old one, and then nobody. Here each poll carries the way
+// back to its own runtime, and Rust's threads touch nothing but the CallInvoker.
+//
+// Passing a string. The generated function never frees its copy of the bytes, which would leak
+// every request. Here the copy is a Rust buffer, which the call that receives it frees.
+
+#include "TalaDBBindings.h"
+
+#include <optional>
+#include <unordered_map>
+#include <utility>
+
+#include "generated/taladb.hpp"
+// These rely on the namespace aliases above.
+#include "UniffiJsiTypes.h"
+
+extern "C" {
+void ffi_taladb_uniffi_rust_future_poll_rust_buffer(uint64_t future,
+                                                    void (*continuation)(uint64_t, int8_t),
+                                                    uint64_t data);
+RustBuffer ffi_taladb_uniffi_rustbuffer_from_bytes(ForeignBytes bytes, RustCallStatus *status);
+}
+
+namespace taladb {
+namespace {
+
+constexpr int8_t POLL_AGAIN = 1;
+
+jsi::Value stringToBuffer(jsi::Runtime &rt, const jsi::Value &, const jsi::Value *args, size_t) {
+  auto text = args[0].asString(rt).utf8(rt);
+  if (text.size() > INT32_MAX) throw jsi::JSError(rt, "A request cannot exceed 2 GiB.");
+  RustCallStatus status{};
+  auto bytes = ffi_taladb_uniffi_rustbuffer_from_bytes(
+      {static_cast<int32_t>(text.size()), reinterpret_cast<uint8_t *>(text.data())}, &status);
+
+  jsi::Object view(rt);
+  auto memory = std::make_shared<uniffi_jsi::CMutableBuffer>(bytes.data, bytes.len);
+  view.setProperty(rt, "buffer", jsi::ArrayBuffer(rt, std::move(memory)));
+  view.setProperty(rt, "byteOffset", 0);
+  view.setProperty(rt, "byteLength", static_cast<double>(bytes.len));
+  // The generated call adopts a view that has this mark, and copies any other.
+  if (bytes.capacity > 0) {
+    view.setProperty(rt, uniffi_jsi::kUbrnRustCapacity, static_cast<double>(bytes.capacity));
+  }
+  return view;
+}
+
+/** Owned by the JS runtime alone, and used only on its thread, except in `wake`. */
+class Bindings final : public NativeTaladb, public std::enable_shared_from_this<Bindings> {
+ public:
+  Bindings(jsi::Runtime &rt, std::shared_ptr<react::CallInvoker> invoker,
+           std::function<void()> onDestroyed)
+      : NativeTaladb(rt, std::make_shared<uniffi_runtime::UniffiCallInvoker>(invoker)),
+        invoker_(std::move(invoker)),
+        onDestroyed_(std::move(onDestroyed)) {
+    replace(rt, "ubrn_uniffi_internal_fn_func_ffi__string_to_buffer", 1, stringToBuffer);
+    replace(rt, "ubrn_ffi_taladb_uniffi_rust_future_poll_rust_buffer", 3,
+            [this](jsi::Runtime &rt, const jsi::Value &, const jsi::Value *args, size_t) {
+              poll(rt, args[0].asBigInt(rt).asUint64(rt),
+                   {args[1].asObject(rt).asFunction(rt), jsi::Value(rt, args[2])});
+              return jsi::Value::undefined();
+            });
+  }
+
+  ~Bindings() override { onDestroyed_(); }
+
+  /** A property of a host object costs a native call at each use. One of a plain object is free. */
+  jsi::Object toPlainObject(jsi::Runtime &rt) {
+    jsi::Object functions(rt);
+    for (auto &[name, function] : props) functions.setProperty(rt, name.c_str(), function);
+    // The functions point into this object, so it must live as long as they can be reached.
+    functions.setProperty(rt, "owner", jsi::Object::createFromHostObject(rt, shared_from_this()));
+    return functions;
+  }
+
+ private:
+  struct Continuation {
+    jsi::Function callback;
+    jsi::Value handle;
+  };
+
+  /** What Rust keeps while a future waits. A destroyed runtime leaves its last one behind. */
+  struct Waiter {
+    std::weak_ptr<react::CallInvoker> invoker;
+    std::weak_ptr<Bindings> bindings;
+    uint64_t future;
+  };
+
+  /** A poll on this thread's stack that would take its result without a turn of the event loop. */
+  struct DirectPoll {
+    const Waiter *waiter;
+    std::optional<int8_t> result;
+  };
+  static inline thread_local DirectPoll *directPoll = nullptr;
+
+  // `at` throws if a new version of the generator has renamed the function.
+  void replace(jsi::Runtime &rt, const char *name, unsigned arity, jsi::HostFunctionType function) {
+    props.at(name) = jsi::Function::createFromHostFunction(rt, jsi::PropNameID::forAscii(rt, name),
+                                                           arity, std::move(function));
+  }
+
+  // Each batch takes one turn of the event loop: a second would only add delay, and with none a
+  // busy database could starve timers and rendering. So only a future just woken answers directly.
+  void poll(jsi::Runtime &rt, uint64_t future, Continuation continuation) {
+    waiting_.insert_or_assign(future, std::move(continuation));
+    auto waiter = new Waiter{invoker_, weak_from_this(), future};
+    DirectPoll direct{waiter, std::nullopt};
+    if (std::exchange(woken_, 0) == future) directPoll = &direct;
+    auto data = reinterpret_cast<uint64_t>(waiter);
+    ffi_taladb_uniffi_rust_future_poll_rust_buffer(future, wake, data);
+    directPoll = nullptr;
+    if (direct.result) resume(rt, future, *direct.result);
+  }
+
+  /** Rust calls this at most once for each poll, on any thread, with locks held. */
+  static void wake(uint64_t data, int8_t result) {
+    std::unique_ptr<Waiter> waiter(reinterpret_cast<Waiter *>(data));
+    if (directPoll && directPoll->waiter == waiter.get()) {
+      directPoll->result = result;
+    } else if (auto invoker = waiter->invoker.lock()) {
+      invoker->invokeAsync([waiter = *waiter, result](jsi::Runtime &rt) {
+        if (auto bindings = waiter.bindings.lock()) bindings->resume(rt, waiter.future, result);
+      });
+    }
+  }
+
+  void resume(jsi::Runtime &rt, uint64_t future, int8_t result) {
+    auto continuation = std::move(waiting_.extract(future).mapped());
+    if (result == POLL_AGAIN) woken_ = future;
+    continuation.callback.call(rt, continuation.handle, static_cast<int>(result));
+  }
+
+  const std::shared_ptr<react::CallInvoker> invoker_;
+  const std::function<void()> onDestroyed_;
+  std::unordered_map<uint64_t, Continuation> waiting_;
+  uint64_t woken_ = 0;
+};
+
+}  // namespace
+
+void installBindings(jsi::Runtime &rt, std::shared_ptr<react::CallInvoker> invoker,
+                     std::function<void()> onDestroyed) {
+  auto bindings = std::make_shared<Bindings>(rt, std::move(invoker), std::move(onDestroyed));
+  rt.global().setProperty(rt, "NativeTaladb", bindings->toPlainObject(rt));
+}
+
+}  // namespace taladb

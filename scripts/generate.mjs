@@ -1,0 +1,52 @@
+// Remakes the JSI bindings from rust/uniffi. They are committed, because the generator takes
+// minutes to compile.
+import { readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { root, run, StepFailed } from './shell.mjs'
+import { buildUniffiLibrary } from './uniffi-library.mjs'
+
+const TYPESCRIPT = join(root, 'src/hosts/react-native/generated')
+const CPP = join(root, 'cpp/generated')
+
+const HIDE_TEXT_DECODER = `
+// Added by scripts/generate.mjs. An app's global TextDecoder is often a polyfill, and far slower
+// than the native decoder that the code below uses when it finds none.
+const TextDecoder = undefined;
+`
+
+function buildGenerator() {
+  const folder = join(root, 'build/ubrn')
+  const manifest = 'node_modules/uniffi-bindgen-react-native/crates/ubrn_cli/Cargo.toml'
+  run('cargo', ['build', '--manifest-path', manifest, '--no-default-features'], {
+    env: {
+      ...process.env,
+      CARGO_TARGET_DIR: folder,
+      CARGO_INCREMENTAL: '0',
+      CARGO_PROFILE_DEV_DEBUG: 'false',
+    },
+  })
+  return join(folder, 'debug/uniffi-bindgen-react-native')
+}
+
+function generate() {
+  const library = buildUniffiLibrary()
+  const generator = buildGenerator()
+  for (const folder of [TYPESCRIPT, CPP]) rmSync(folder, { recursive: true, force: true })
+  // Unformatted, so that the output does not depend on which formatters are installed.
+  const output = ['--no-format', '--ts-dir', TYPESCRIPT, '--cpp-dir', CPP]
+  run(generator, ['generate', 'jsi', 'bindings', '--library', library, ...output])
+
+  const bindings = join(TYPESCRIPT, 'taladb.ts')
+  const source = readFileSync(bindings, 'utf8')
+  const patched = source.replace(/^const uniffiCaller = /m, `${HIDE_TEXT_DECODER}\n$&`)
+  if (patched === source) throw new StepFailed(`${bindings} has changed shape. Update this script.`)
+  writeFileSync(bindings, patched)
+}
+
+try {
+  generate()
+} catch (error) {
+  if (!(error instanceof StepFailed)) throw error
+  console.error(`\n${error.message}`)
+  process.exitCode = 1
+}

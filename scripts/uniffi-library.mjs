@@ -1,0 +1,17 @@
+import { run } from './shell.mjs'
+
+/** Compiles the static library behind the JSI bindings for this machine, and returns its path. */
+export function buildUniffiLibrary() {
+  // The addon's profile, so that the two share the compiled core.
+  const messages = run(
+    'cargo',
+    ['build', '--release', '-p', 'taladb-uniffi', '--message-format=json-render-diagnostics'],
+    { stdio: ['ignore', 'pipe', 'inherit'] },
+  )
+  return messages
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line))
+    .find(({ reason, target }) => reason === 'compiler-artifact' && target.name === 'taladb_uniffi')
+    .filenames[0]
+}

@@ -1,0 +1,34 @@
+import { TalaDBError } from '../../errors'
+import type { Engine } from '../../host'
+import bindings, { nextBatch, send } from './generated/taladb'
+import NativeTalaDB, { type Spec } from './NativeTalaDB'
+
+export function nativeModule(): Spec {
+  if (NativeTalaDB) return NativeTalaDB
+  throw new TalaDBError(
+    'NATIVE_MODULE_MISSING',
+    "This build of the app lacks TalaDB's native module. Rebuild the app after installing the " +
+      'package (on iOS, run `pod install` first). Expo Go cannot load it: use a development build.',
+  )
+}
+
+export function connect(): Engine {
+  const session = nativeModule().openSession()
+  try {
+    bindings.initialize()
+  } catch (cause) {
+    throw new TalaDBError(
+      'NATIVE_MODULE_MISSING',
+      "The app's native code and JavaScript come from different TalaDB versions. Rebuild the app.",
+      { cause },
+    )
+  }
+  return {
+    send: (request) => send(session, request),
+    listen(receive) {
+      // The next wait starts first, so that an error in one batch cannot stop those after it.
+      const wait = (): void => void nextBatch(session).finally(wait).then(receive)
+      wait()
+    },
+  }
+}

@@ -1,0 +1,19 @@
+import { AppState } from 'react-native'
+import { createClient } from '../../client'
+import type { Host } from '../../host'
+import { connect } from './engine'
+import { locate } from './locate'
+
+const host: Host = {
+  connect,
+  locate,
+  onWake(wake) {
+    const subscription = AppState.addEventListener('change', (state) => {
+      if (state === 'active') wake()
+    })
+    return () => subscription.remove()
+  },
+}
+
+export * from '../../public'
+export const { openDB, deleteDB, TalaDBModule } = createClient(host)
