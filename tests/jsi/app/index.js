@@ -1,0 +1,49 @@
+// The app that the tests run in the host. ../cases calls its methods.
+import './platform'
+import * as taladb from 'taladb'
+import { openJob } from '../../../demo/job.mjs'
+import { runSuite } from '../../suite'
+import { changeAppState } from './platform/react-native'
+import { describe, notify, serve } from './platform/serve'
+
+let db
+let job
+
+const notes = () => db.collection('notes')
+
+serve({
+  runSuite: (receiver) =>
+    runSuite({ taladb, receiver, path: (name) => name }, (name, error) =>
+      notify({ name, error: error && describe(error) }),
+    ),
+
+  async openJob(options) {
+    job = await openJob(taladb, options)
+  },
+  job: (step, ...args) => job[step](...args),
+
+  async open(name, options) {
+    db = await taladb.openDB(name, options)
+  },
+  db: (method, ...args) => db[method](...args),
+  notes: (method, ...args) => notes()[method](...args),
+  changeAppState,
+
+  /** Writes until the runtime is destroyed, and tells of each write once it is acknowledged. */
+  keepWriting(writers) {
+    async function write() {
+      for (;;) {
+        const id = await notes().insert({ step: 1 })
+        notify({ id, step: 1 })
+        await notes().updateOne({ _id: id }, { $inc: { step: 1 } })
+        notify({ id, step: 2 })
+      }
+    }
+    return Promise.all(Array.from({ length: writers }, write))
+  },
+
+  async sendLargeRequests(count, length) {
+    const text = 'x'.repeat(length)
+    for (let i = 0; i < count; i++) await notes().count({ text })
+  },
+})

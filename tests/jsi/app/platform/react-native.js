@@ -1,0 +1,19 @@
+// What Metro resolves 'react-native' to: the two parts of it that TalaDB uses.
+export const TurboModuleRegistry = {
+  get: (name) => (name === 'TalaDB' && globalThis.platform.TalaDB) || null,
+}
+
+const subscriptions = new Set()
+
+export const AppState = {
+  addEventListener(event, listener) {
+    const subscription = { event, listener, remove: () => subscriptions.delete(subscription) }
+    subscriptions.add(subscription)
+    return subscription
+  },
+}
+
+/** Plays the system's part. Not in React Native. */
+export function changeAppState(state) {
+  for (const { event, listener } of [...subscriptions]) if (event === 'change') listener(state)
+}

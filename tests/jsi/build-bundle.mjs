@@ -1,0 +1,62 @@
+import { createHash } from 'node:crypto'
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { createRequire } from 'node:module'
+import { join, resolve } from 'node:path'
+import { root, run } from '../../scripts/shell.mjs'
+
+const here = join(root, 'tests/jsi')
+const modules = join(here, 'node_modules')
+const output = join(root, 'build/jsi')
+const require = createRequire(import.meta.url)
+
+/** Installs Metro and hermesc, unless this lock file is the one last installed. */
+function installTools() {
+  const lock = readFileSync(join(here, 'package-lock.json'))
+  const wanted = createHash('sha256').update(lock).digest('hex')
+  const stamp = join(modules, '.installed-lock')
+  if (existsSync(stamp) && readFileSync(stamp, 'utf8') === wanted) return
+  const flags = ['--include=dev', '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error']
+  run('npm', ['ci', ...flags], { cwd: here })
+  writeFileSync(stamp, wanted)
+}
+
+function metroConfig() {
+  const { getDefaultConfig, mergeConfig } = require('@react-native/metro-config')
+  const escapedRoot = resolve(root).replace(/[^\w/]/g, '\\$&')
+  return mergeConfig(getDefaultConfig(here), {
+    watchFolders: [resolve(root)],
+    cacheStores: ({ FileStore }) => [new FileStore({ root: join(output, 'metro-cache') })],
+    maxWorkers: 1,
+    reporter: { update() {} },
+    resolver: {
+      useWatchman: false,
+      // Hiding the root's packages proves that the built entry needs none of them.
+      blockList: new RegExp(`^${escapedRoot}/(?:build|example|node_modules|target)/`),
+      nodeModulesPaths: [modules],
+      extraNodeModules: { taladb: resolve(root) },
+      resolveRequest: (context, name, platform) =>
+        name === 'react-native'
+          ? { type: 'sourceFile', filePath: join(here, 'app/platform/react-native.js') }
+          : context.resolveRequest(context, name, platform),
+    },
+    serializer: { getModulesRunBeforeMainModule: () => [], getPolyfills: () => [] },
+  })
+}
+
+/** Bundles an entry as a release build does, and returns the path of build/jsi/<name>.js. */
+export async function buildBundle(entry, name) {
+  installTools()
+  const { runBuild } = require('metro')
+  const out = join(output, `${name}.js`)
+  mkdirSync(output, { recursive: true })
+  await runBuild(metroConfig(), { entry, out, platform: 'android', dev: false, minify: false })
+  return out
+}
+
+/** Compiles a bundle as a release build does, and returns the path of the bytecode. */
+export function compileBytecode(bundle) {
+  const hermesc = join(modules, 'hermes-compiler/hermesc/linux64-bin/hermesc')
+  const bytecode = bundle.replace(/\.js$/, '.hbc')
+  run(hermesc, ['-O', '-w', '-emit-binary', '-out', bytecode, bundle])
+  return bytecode
+}

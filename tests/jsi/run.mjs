@@ -1,0 +1,84 @@
+// Builds the JSI host and the test app, and runs every case whose name contains the argument.
+import { mkdtempSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { root, StepFailed } from '../../scripts/shell.mjs'
+import { buildUniffiLibrary } from '../../scripts/uniffi-library.mjs'
+import { buildBundle, compileBytecode } from './build-bundle.mjs'
+import { buildHost, chooseTarget, needSystemPackages } from './build-host.mjs'
+import demo from './cases/demo.mjs'
+import module from './cases/module.mjs'
+import reload from './cases/reload.mjs'
+import suite from './cases/suite.mjs'
+import { startHost } from './driver.mjs'
+
+/** A case that goes this long without ending or reporting has hung. */
+const PATIENCE_MS = 300_000
+
+const counts = { passed: 0, failed: 0 }
+
+function report(name, error) {
+  counts[error ? 'failed' : 'passed']++
+  console.log(`${error ? 'FAIL' : 'ok  '} ${name}`)
+  if (error) console.log(`${error.message}\n${error.stack ?? ''}`.replace(/^/gm, '       '))
+}
+
+/** Each case has a process and a private folder of its own, so that a crash fails it alone. */
+async function runCase(body, build) {
+  const folder = mkdtempSync(join(tmpdir(), 'taladb-jsi-'))
+  const host = startHost({ ...build, folder })
+  const deferred = []
+  let timer
+  const hung = new Promise((_, reject) => {
+    timer = setTimeout(reject, PATIENCE_MS, new Error(`No progress in ${PATIENCE_MS} ms.`))
+  })
+  const context = {
+    host,
+    folder,
+    defer: (action) => deferred.push(action),
+    report(name, error) {
+      timer.refresh()
+      report(name, error)
+    },
+  }
+  try {
+    await Promise.race([body(context).then(host.close), hung])
+  } finally {
+    clearTimeout(timer)
+    host.kill()
+    for (const action of deferred) await action()
+    rmSync(folder, { recursive: true, force: true, maxRetries: 3 })
+  }
+}
+
+async function main(filter = '') {
+  const cases = Object.entries({ module, suite, reload, demo })
+    .flatMap(([topic, bodies]) =>
+      Object.entries(bodies).map(([name, body]) => ({ name: `${topic}: ${name}`, body })),
+    )
+    .filter(({ name }) => name.includes(filter))
+  if (cases.length === 0) throw new StepFailed(`No case has "${filter}" in its name.`)
+
+  const target = chooseTarget()
+  needSystemPackages(target)
+  const program = buildHost(target, buildUniffiLibrary())
+  const source = await buildBundle(join(root, 'tests/jsi/app/index.js'), 'tests')
+  const bytecode = compileBytecode(source)
+  const bundle = target.hermes ? bytecode : source
+
+  console.log(`\nThe bundle compiles with hermesc. Running it on ${target.engine}.\n`)
+  for (const { name, body } of cases) {
+    const error = await runCase(body, { program, bundle }).catch((error) => error)
+    report(name, error)
+  }
+  console.log(`\n${counts.passed} passed, ${counts.failed} failed`)
+  process.exitCode = counts.failed === 0 ? 0 : 1
+}
+
+try {
+  await main(process.argv[2])
+} catch (error) {
+  if (!(error instanceof StepFailed)) throw error
+  console.error(`\n${error.message}`)
+  process.exitCode = 1
+}
