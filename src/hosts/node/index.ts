@@ -6,6 +6,14 @@ import { readConfig } from './config-file'
 
 export * from '../../public'
 
-const host: Host = { connect, locate: (name) => resolve(name), readConfig }
+const host: Host = {
+  connect,
+  locate: (name) => resolve(name),
+  readConfig,
+  beforeExit(drain) {
+    process.on('beforeExit', drain)
+    return () => process.off('beforeExit', drain)
+  },
+}
 
 export const { openDB, deleteDB, TalaDBModule } = createClient(host)
