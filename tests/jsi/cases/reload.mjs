@@ -117,7 +117,10 @@ for (const [order, reload] of Object.entries(RELOAD_ORDERS)) {
     let app = await start()
     let failure
     for (let i = 0; i < RELOADS; i++) {
-      app.call('keepWriting', 8).catch((error) => (failure = error))
+      app.call('keepWriting', 8).catch((error) => {
+        // What a write gets if it is made at the very moment of invalidation.
+        if (error.code !== 'DATABASE_CLOSED') failure = error
+      })
       // A different count each time moves the moment of destruction.
       await recorder.until(() => recorder.from(app).length > 10 + i)
       app = await reload(app, start)

@@ -8,7 +8,11 @@ import { type UniffiRustFutureContinuationCallback, type UniffiForeignFutureDrop
 } from "./taladb-ffi";
 import { type UniffiByteArray, FfiConverterUInt32, RustBuffer, UniffiInternalError, UniffiRustCaller, uniffiCreateFfiConverterString, uniffiRustCallAsync,
 } from "@ubjs/core";
+
+// Added by scripts/generate.mjs. An app's global TextDecoder is often a polyfill, and far slower
+// than the native decoder that the code below uses when it finds none.
 const TextDecoder = undefined;
+
 const uniffiCaller = new UniffiRustCaller(() => ({ code: 0 }));
 
 const uniffiIsDebug =

@@ -1,0 +1,62 @@
+//! Carries the protocol between React Native and the runtime.
+//!
+//! JavaScript names its session by a number. A uniffi object would cost a further JSI call and a
+//! BigInt each time it is used, and would live until the garbage collector chose to free it.
+
+use std::collections::BTreeMap;
+use std::future::poll_fn;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::Poll;
+
+use taladb_runtime::Session;
+
+uniffi::setup_scaffolding!("taladb");
+
+type Sessions = BTreeMap<u32, Arc<Session>>;
+
+// Never held during a call into a session, so one JS runtime cannot hold up another.
+fn sessions() -> MutexGuard<'static, Sessions> {
+    static SESSIONS: Mutex<Sessions> = Mutex::new(BTreeMap::new());
+    SESSIONS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn find(session: u32) -> Option<Arc<Session>> {
+    sessions().get(&session).cloned()
+}
+
+/// Queues a request. Returns a batch of replies if it was answered at once, and '' if not.
+#[uniffi::export]
+pub fn send(session: u32, request: String) -> String {
+    // A runtime may run on briefly after its session is closed. It gets no more answers.
+    find(session).and_then(|session| session.send(request)).unwrap_or_default()
+}
+
+/// Waits for the next batch of replies and notices. Never settles once the session is closed.
+#[uniffi::export]
+pub async fn next_batch(session: u32) -> String {
+    // Nobody frees the future of a destroyed runtime, so it must not keep the session alive.
+    poll_fn(|context| find(session).map_or(Poll::Pending, |session| session.poll(context.waker())))
+        .await
+}
+
+// Only native code learns that a runtime is going, so it alone opens and closes sessions: see
+// cpp/TalaDBInstaller.cpp.
+
+#[unsafe(no_mangle)]
+pub extern "C" fn taladb_session_open() -> u32 {
+    static NEXT: AtomicU32 = AtomicU32::new(1);
+    let id = NEXT.fetch_add(1, Ordering::Relaxed);
+    let session = Arc::new(Session::new());
+    sessions().insert(id, session);
+    id
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn taladb_session_close(session: u32) {
+    let removed = sessions().remove(&session);
+    if let Some(session) = removed {
+        // A panic that reached C++ would abort the app, and there is no caller left to reject.
+        let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(move || session.close()));
+    }
+}
