@@ -1,0 +1,23 @@
+//! How long to wait before trying again, in milliseconds.
+
+const LONGEST: u64 = 5 * 60 * 1000;
+
+/// 200, 400, 800 and so on. `failures` counts from 1.
+pub fn quick(failures: u32) -> u64 {
+    (100 << failures.min(20)).min(LONGEST)
+}
+
+pub struct Backoff(fastrand::Rng);
+
+impl Backoff {
+    pub fn seeded(seed: u64) -> Backoff {
+        Backoff(fastrand::Rng::with_seed(seed))
+    }
+
+    /// 1 to 2 seconds, then doubling up to 5 minutes. The jitter keeps a fleet of phones from
+    /// returning to a recovering server all at once. `failures` counts from 1.
+    pub fn long(&mut self, failures: u32) -> u64 {
+        let ceiling = (1000 << failures.clamp(1, 20)).min(LONGEST);
+        self.0.u64(ceiling / 2..=ceiling)
+    }
+}

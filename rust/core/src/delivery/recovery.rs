@@ -1,0 +1,166 @@
+//! What an app can see and do about events that have not arrived.
+
+use std::collections::HashMap;
+
+use rusqlite::{Connection, params};
+
+use super::Channel;
+use super::capture::{Backend, Note, Recorder};
+use super::outbox::{Op, Outbox, load_event};
+use super::payload::removed_by;
+use crate::error::{Result, fail};
+use crate::ids::Ids;
+use crate::query::search::read_rows;
+use crate::storage::catalog::Catalog;
+use crate::storage::{rows, run};
+use crate::value::json::{serialized, write_list, write_stored_string};
+use crate::value::text;
+
+/// Selects by a JSON array of event ids in `?1`, or everything if that is NULL.
+const CHOSEN: &str = "(?1 IS NULL OR event IN (SELECT value FROM json_each(?1)))";
+
+/// Keeps the record of an event that the backend refused. It has no body, since a retry sends the
+/// document's state at that time.
+pub(super) fn bury(outbox: &Outbox, seq: i64, status: u16) -> Result<()> {
+    let Some(event) = load_event(outbox.connection, outbox.channel, seq)? else { return Ok(()) };
+    let has_changes = outbox.channel == Channel::Sync && event.op == Op::Update;
+    let removed = serialized(&if has_changes { removed_by(&event.body) } else { Vec::new() });
+    let channel = outbox.channel.name();
+    let row = params![
+        channel,
+        event.event_id,
+        event.collection,
+        event.id,
+        event.op as u8,
+        event.at,
+        status,
+        removed
+    ];
+    run(outbox.connection, "INSERT INTO dead_letters VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        .map(drop)
+}
+
+pub fn dead_letters(connection: &Connection, channel: Channel) -> Result<String> {
+    let sql = "SELECT event, collection, id, op, at, status FROM dead_letters WHERE channel = ? ORDER BY seq";
+    let letters =
+        rows::<(String, String, String, Op, i64, u16)>(connection, sql, [channel.name()])?;
+    let mut out = String::new();
+    write_list('[', letters, ']', &mut out, |(event, collection, id, op, at, status), out| {
+        out.push_str(&format!(r#"{{"eventId":"{event}","collection":"#));
+        write_stored_string(&collection, out);
+        out.push_str(r#","id":"#);
+        write_stored_string(&id, out);
+        out.push_str(&format!(r#","op":"{}","status":{status},"timestamp":{at}}}"#, op.name()));
+    });
+    Ok(out)
+}
+
+pub fn pending_ids(connection: &Connection, channel: Channel, collection: &str) -> Result<String> {
+    let sql = format!(
+        "SELECT id FROM outbox_{channel} WHERE collection = ?2
+         UNION SELECT id FROM overflow WHERE channel = ?1 AND collection = ?2
+         UNION SELECT id FROM dead_letters WHERE channel = ?1 AND collection = ?2"
+    );
+    let ids = rows::<(String,)>(connection, &sql, [channel.name(), collection])?;
+    let mut out = String::new();
+    write_list('[', ids, ']', &mut out, |(id,), out| write_stored_string(&id, out));
+    Ok(out)
+}
+
+/// Queues the present state of each chosen dead letter's document, once. Later events have passed
+/// the letter, so its own old state must never be sent. Gives the number of letters chosen.
+pub fn retry(
+    mut recorder: Recorder,
+    catalog: &Catalog,
+    ids: &mut Ids,
+    events: Option<Vec<String>>,
+) -> Result<usize> {
+    let (connection, channel) = (recorder.outbox.connection, recorder.channel());
+    let sql = format!(
+        "SELECT seq, collection, id, op, removed, {CHOSEN} FROM dead_letters WHERE channel = ?2 ORDER BY seq"
+    );
+    let chosen_ids = events.as_ref().map(serialized);
+    let letters = rows::<(i64, String, String, Op, String, bool)>(
+        connection,
+        &sql,
+        params![chosen_ids, channel.name()],
+    )?;
+    let mut by_document: HashMap<(&str, &str), Vec<_>> = HashMap::new();
+    for (seq, collection, id, op, removed, _) in &letters {
+        by_document.entry((collection, id)).or_default().push((*seq, *op, removed));
+    }
+    let mut chosen = 0;
+    for (_, collection, id, ..) in letters.iter().filter(|letter| letter.5) {
+        chosen += 1;
+        // The new event stands in for all of the document's letters, chosen or not.
+        let Some(own) = by_document.remove(&(collection, id)) else { continue };
+        let mut note = Note { backend: Backend::Earlier, removed: Vec::new() };
+        for (seq, op, removed) in own {
+            note.backend = if op == Op::Insert { Backend::Unknown } else { note.backend };
+            note.removed.extend(serde_json::from_str::<Vec<String>>(removed).unwrap_or_default());
+            run(connection, "DELETE FROM dead_letters WHERE seq = ?", [seq])?;
+        }
+        note.removed.sort_unstable();
+        note.removed.dedup();
+        let body = catalog.body_by_id(connection, collection, id)?;
+        recorder.queue_state(ids, (collection, id), note, body.as_deref())?;
+    }
+    recorder.finish().map(|()| chosen)
+}
+
+/// Queues every document of the named collections, or of all that are captured, as an insert.
+pub fn resync(
+    mut recorder: Recorder,
+    catalog: &Catalog,
+    ids: &mut Ids,
+    names: Option<Vec<String>>,
+) -> Result<usize> {
+    let (connection, channel) = (recorder.outbox.connection, recorder.channel());
+    if let Some(name) = names.iter().flatten().find(|name| !recorder.capture.covers(name)) {
+        fail!(
+            InvalidArgument,
+            "{name:?} is reserved or not among {channel}.collections, so it is never sent."
+        );
+    }
+    let mut queued = 0;
+    for (name, collection) in &catalog.collections {
+        if recorder.capture.covers(name) && names.as_ref().is_none_or(|names| names.contains(name))
+        {
+            read_rows(connection, collection, 0, i64::MAX, &mut |_, body| {
+                let note = Note { backend: Backend::Unknown, removed: Vec::new() };
+                queued += 1;
+                recorder
+                    .queue_state(ids, (name, &text::id_of(body)?), note, Some(body))
+                    .map(|()| true)
+            })?;
+        }
+    }
+    recorder.finish().map(|()| queued)
+}
+
+/// Forgets the named dead letters and unsent events, or with no names every dead letter.
+pub fn discard(
+    connection: &Connection,
+    channel: Channel,
+    events: Option<Vec<String>>,
+) -> Result<usize> {
+    let chosen = events.as_ref().map(serialized);
+    let sql = format!("DELETE FROM dead_letters WHERE channel = ?2 AND {CHOSEN}");
+    let mut discarded = run(connection, &sql, params![chosen, channel.name()])?;
+    if events.is_some_and(|events| events.len() > discarded) {
+        let mut outbox = Outbox::open(connection, channel)?;
+        discarded += outbox.remove_where(CHOSEN, &[&chosen])?;
+        outbox.save()?;
+    }
+    Ok(discarded)
+}
+
+/// Forgets everything that has not arrived. Dead letters go too: a retry would send them.
+pub fn clear(connection: &Connection, channel: Channel) -> Result<usize> {
+    let mut outbox = Outbox::open(connection, channel)?;
+    let cleared = outbox.remove_where("true", &[])?
+        + run(connection, "DELETE FROM overflow WHERE channel = ?", [channel.name()])?
+        + discard(connection, channel, None)?;
+    outbox.totals.notes = 0;
+    outbox.save().map(|()| cleared)
+}

@@ -1,0 +1,122 @@
+//! Turns events into an HTTP request, all but the app's own headers.
+
+use std::fmt::Write;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use hmac::{Hmac, Mac};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::Channel;
+use super::outbox::{Event, Op};
+use super::settings::Settings;
+use crate::query::projection::Projection;
+use crate::value::json::{write_list, write_string};
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Request {
+    /// Names the request in the sender's report.
+    pub ticket: u64,
+    pub method: String,
+    pub url: String,
+    pub headers: Vec<(String, String)>,
+    pub body: String,
+    pub timeout_ms: u64,
+    /// Send it only if the app's headers differ from those last refused with 401.
+    pub needs_new_headers: bool,
+}
+
+pub struct Composer<'a> {
+    channel: Channel,
+    settings: &'a Settings,
+    /// A backlog may hold fields that have been excluded since.
+    exclusions: Projection,
+    now: i64,
+}
+
+impl<'a> Composer<'a> {
+    pub fn new(channel: Channel, settings: &'a Settings, now: i64) -> Composer<'a> {
+        Composer { channel, settings, exclusions: settings.capture.exclusions(&[]), now }
+    }
+
+    /// `events` is not empty, and holds one event unless requests are batches.
+    pub fn compose(&self, ticket: u64, events: &[Event], needs_new_headers: bool) -> Request {
+        let (first, mut body) = (&events[0], String::new());
+        let (method, key) = if self.settings.batch.is_some() {
+            body.push_str(r#"{"events":"#);
+            write_list('[', events, ']', &mut body, |event, out| self.write_event(event, out));
+            body.push('}');
+            ("POST", batch_key(events))
+        } else {
+            self.write_event(first, &mut body);
+            let method = match (self.channel, first.op) {
+                (Channel::Sync, _) | (_, Op::Insert) => "POST",
+                (_, Op::Update) => "PUT",
+                (_, Op::Delete) => "DELETE",
+            };
+            (method, first.event_id.clone())
+        };
+        let mut headers = self.signature(&key, &body);
+        headers.push(("Idempotency-Key".to_owned(), key));
+        Request {
+            ticket,
+            method: method.to_owned(),
+            url: self.settings.endpoint(first.op).to_string(),
+            headers,
+            body,
+            timeout_ms: self.settings.timeout_ms,
+            needs_new_headers,
+        }
+    }
+
+    fn write_event(&self, event: &Event, out: &mut String) {
+        let (batched, signed) =
+            (self.settings.batch.is_some(), self.settings.signing_key.is_some());
+        let (is_sync, op) = (self.channel == Channel::Sync, event.op.name());
+        out.push('{');
+        if is_sync {
+            out.extend([r#""_taladb_event":""#, op, "\","]);
+        }
+        if batched || !is_sync {
+            out.extend([r#""event_id":""#, &event.event_id, "\","]);
+        }
+        // Neither a signature nor a batch carries the event's method.
+        if !is_sync && (batched || signed) {
+            out.extend([r#""op":""#, op, "\","]);
+        }
+        out.push_str(r#""collection":"#);
+        write_string(&event.collection, out);
+        out.push_str(r#","id":"#);
+        write_string(&event.id, out);
+        if !event.body.is_empty() {
+            let has_changes = is_sync && event.op == Op::Update;
+            out.push_str(if has_changes { r#","changes":"# } else { r#","document":"# });
+            self.exclusions.write(&event.body, out);
+        }
+        let _ = write!(out, r#","timestamp":{}}}"#, event.at);
+    }
+
+    /// The headers of the Standard Webhooks specification. Their time is the attempt's, since
+    /// receivers refuse an old one as a replay.
+    fn signature(&self, id: &str, body: &str) -> Vec<(String, String)> {
+        let Some(key) = &self.settings.signing_key else { return Vec::new() };
+        let seconds = (self.now / 1000).to_string();
+        let mut mac = Hmac::<Sha256>::new_from_slice(key).expect("HMAC takes a key of any length");
+        [id, ".", &seconds, ".", body].iter().for_each(|part| mac.update(part.as_bytes()));
+        let signature = format!("v1,{}", BASE64_STANDARD.encode(mac.finalize().into_bytes()));
+        let headers = [
+            ("webhook-id", id.to_owned()),
+            ("webhook-timestamp", seconds),
+            ("webhook-signature", signature),
+        ];
+        headers.map(|(name, value)| (name.to_owned(), value)).into()
+    }
+}
+
+/// The same for the same members, and different if even one differs.
+fn batch_key(events: &[Event]) -> String {
+    let mut hash = Sha256::new();
+    events.iter().for_each(|event| hash.update(&event.event_id));
+    format!("batch_{:x}", hash.finalize())
+}

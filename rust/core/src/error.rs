@@ -1,0 +1,100 @@
+//! The one error type, whose codes are the same on every host.
+
+use rusqlite::ErrorCode as Sqlite;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Code {
+    InvalidArgument,
+    InvalidConfig,
+    InvalidDocument,
+    InvalidFilter,
+    InvalidUpdate,
+    DuplicateKey,
+    LimitExceeded,
+    TransactionStalled,
+    TransactionEnded,
+    DatabaseClosed,
+    DatabaseInUse,
+    DatabaseBusy,
+    DatabaseCorrupt,
+    NotADatabase,
+    NewerFormat,
+    CannotOpen,
+    DiskFull,
+    IoError,
+    Internal,
+}
+
+/// A message may name fields and positions, but never a document's values.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Error {
+    pub code: Code,
+    pub message: String,
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+impl Code {
+    pub fn because(self, message: impl Into<String>) -> Error {
+        Error { code: self, message: message.into() }
+    }
+}
+
+/// Returns an error with the given code and formatted message.
+macro_rules! fail {
+    ($code:ident, $($message:tt)+) => {
+        return Err($crate::error::Code::$code.because(format!($($message)+)))
+    };
+}
+pub(crate) use fail;
+
+impl Error {
+    pub fn closed() -> Error {
+        Code::DatabaseClosed.because("The database is closed. Open it again to use it.")
+    }
+
+    pub fn corrupt(what: &str) -> Error {
+        Code::DatabaseCorrupt
+            .because(format!("{what}. The file was left as it is; restore it from a backup."))
+    }
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Error {
+        match error.sqlite_error_code() {
+            Some(Sqlite::DiskFull) => Code::DiskFull
+                .because("There is no room left to store this. Free some space and try again."),
+            Some(Sqlite::DatabaseCorrupt) => Error::corrupt("The database is damaged or cut short"),
+            Some(Sqlite::NotADatabase) => Code::NotADatabase
+                .because("The file is not a TalaDB database. It was left as it is."),
+            Some(Sqlite::DatabaseBusy | Sqlite::DatabaseLocked) => Code::DatabaseBusy
+                .because("Another process has held the database locked for too long. Try again."),
+            Some(Sqlite::CannotOpen | Sqlite::PermissionDenied | Sqlite::ReadOnly) => {
+                Code::CannotOpen.because(format!(
+                    "{error}. Check that the file and its folder can be read and written."
+                ))
+            }
+            Some(Sqlite::SystemIoFailure) => {
+                Code::IoError.because(format!("The disk refused a read or write: {error}."))
+            }
+            Some(Sqlite::TooBig) => Code::LimitExceeded.because(error.to_string()),
+            _ => Code::Internal.because(error.to_string()),
+        }
+    }
+}
+
+impl From<rusqlite::types::FromSqlError> for Error {
+    fn from(_: rusqlite::types::FromSqlError) -> Error {
+        Error::corrupt("A stored row is not what TalaDB wrote")
+    }
+}
+
+/// Runs `work`, turning a panic into an error so that it fails one call and not the app.
+pub fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|_| {
+        // A panic's own text can quote a document, so it is not passed on.
+        fail!(Internal, "The engine met a bug and gave up this call. Please report it.")
+    })
+}

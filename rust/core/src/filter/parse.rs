@@ -1,0 +1,207 @@
+//! Reads a filter, refusing whatever it does not understand.
+
+use std::cmp::Ordering;
+
+use super::{Element, Filter, Pattern, Test};
+use crate::error::{Code, Result, fail};
+use crate::value::path::Path;
+use crate::value::{Members, Value};
+
+impl Filter {
+    pub fn parse(filter: &Value) -> Result<Filter> {
+        let Value::Object(members) = filter else {
+            fail!(InvalidFilter, "A filter must be an object, not {}.", filter.kind());
+        };
+        let clauses = members.iter().map(|(name, operand)| clause(name, operand));
+        Ok(Filter::And(clauses.collect::<Result<_>>()?))
+    }
+}
+
+impl Element {
+    fn parse(condition: &Value, name: &str) -> Result<Element> {
+        let of_fields = names_fields(condition);
+        let filter = match of_fields {
+            true => Filter::parse(condition)?,
+            false => Field { path: &Path::default(), name }.condition(condition)?,
+        };
+        Ok(Element { filter: Box::new(filter), of_fields })
+    }
+}
+
+/// Whether a condition on an array's element names the element's fields or tests it as a whole.
+pub fn names_fields(condition: &Value) -> bool {
+    let Value::Object(members) = condition else { return false };
+    members.first().is_none_or(|(name, operand)| match name.as_str() {
+        "$and" | "$or" | "$nor" => true,
+        "$not" => names_fields(operand),
+        name => !name.starts_with('$'),
+    })
+}
+
+fn clause(name: &str, operand: &Value) -> Result<Filter> {
+    let branches = || match operand {
+        Value::Array(items) if !items.is_empty() => items.iter().map(Filter::parse).collect(),
+        _ => fail!(InvalidFilter, "{name} needs an array of one or more filters."),
+    };
+    Ok(match name {
+        "$and" => Filter::And(branches()?),
+        "$or" => Filter::Or(branches()?),
+        "$nor" => not(Filter::Or(branches()?)),
+        "$not" => not(Filter::parse(operand)?),
+        _ if name.starts_with('$') => fail!(
+            InvalidFilter,
+            "{name} is not an operator of a whole filter. Those are $and, $or, $nor and $not."
+        ),
+        _ => Field { path: &Path::parse(name, Code::InvalidFilter)?, name }.condition(operand)?,
+    })
+}
+
+fn not(filter: Filter) -> Filter {
+    Filter::Not(Box::new(filter))
+}
+
+fn operators(operand: &Value) -> Option<&Members> {
+    match operand {
+        Value::Object(members) if members.first()?.0.starts_with('$') => Some(members),
+        _ => None,
+    }
+}
+
+struct Field<'a> {
+    path: &'a Path,
+    /// What messages call it.
+    name: &'a str,
+}
+
+impl Field<'_> {
+    fn test(&self, test: Test) -> Filter {
+        Filter::Field(self.path.clone(), test)
+    }
+
+    fn condition(&self, operand: &Value) -> Result<Filter> {
+        let Some(members) = operators(operand) else { return self.plain(operand) };
+        let tests = members.iter().map(|(operator, value)| self.operator(operator, value, operand));
+        Ok(Filter::And(tests.collect::<Result<_>>()?))
+    }
+
+    fn plain(&self, operand: &Value) -> Result<Filter> {
+        match operand {
+            Value::Pattern { .. } => self.regex(operand, None),
+            _ => self.equals(operand),
+        }
+    }
+
+    fn operator(&self, operator: &str, operand: &Value, siblings: &Value) -> Result<Filter> {
+        let name = self.name;
+        let compare = |side, or_equal| -> Result<Filter> {
+            Ok(self.test(Test::Compare { side, or_equal, operand: self.literal(operand)? }))
+        };
+        let wants = |what: &str| {
+            let message = format!("{operator} on {name:?} needs {what}, not {}.", operand.kind());
+            Err(Code::InvalidFilter.because(message))
+        };
+        match (operator, operand) {
+            ("$eq", _) => self.equals(operand),
+            ("$ne", _) => self.equals(operand).map(not),
+            ("$gt", _) => compare(Ordering::Greater, false),
+            ("$gte", _) => compare(Ordering::Greater, true),
+            ("$lt", _) => compare(Ordering::Less, false),
+            ("$lte", _) => compare(Ordering::Less, true),
+            ("$in", Value::Array(items)) => self.any_of(items),
+            ("$nin", Value::Array(items)) => self.any_of(items).map(not),
+            ("$all", Value::Array(items)) => self.all_of(items),
+            ("$in" | "$nin" | "$all", _) => wants("an array"),
+            ("$exists", Value::Bool(false) | Value::Number(0.0)) => {
+                Ok(not(self.test(Test::Exists)))
+            }
+            ("$exists", Value::Bool(true) | Value::Number(_)) => Ok(self.test(Test::Exists)),
+            ("$exists", _) => wants("true or false"),
+            ("$size", _) => match operand.as_count() {
+                Some(size) => Ok(self.test(Test::Size(size))),
+                None => fail!(InvalidFilter, "$size on {name:?} needs a whole number, 0 or more."),
+            },
+            ("$regex", _) => self.regex(operand, siblings.get("$options")),
+            ("$options", _) if siblings.get("$regex").is_some() => Ok(Filter::And(Vec::new())),
+            ("$options", _) => {
+                fail!(InvalidFilter, "$options on {name:?} needs a $regex beside it.")
+            }
+            ("$elemMatch", Value::Object(_)) => {
+                Ok(self.test(Test::Element(Element::parse(operand, name)?)))
+            }
+            ("$elemMatch", _) => wants("an object"),
+            ("$not", Value::Pattern { .. }) => self.condition(operand).map(not),
+            ("$not", _) if operators(operand).is_some() => self.condition(operand).map(not),
+            ("$not", _) => fail!(
+                InvalidFilter,
+                "$not on {name:?} needs operators or a RegExp. To exclude one value, use $ne."
+            ),
+            _ => fail!(
+                InvalidFilter,
+                "{operator:?} on {name:?} is not a filter operator. \
+                 To match an object that has this key, put the object under $eq."
+            ),
+        }
+    }
+
+    fn literal(&self, operand: &Value) -> Result<Value> {
+        if operand.holds_pattern() {
+            fail!(
+                InvalidFilter,
+                "A RegExp on {:?} goes alone, or under $regex, $not, $in, $nin or $all.",
+                self.name
+            );
+        }
+        Ok(operand.clone())
+    }
+
+    fn equals(&self, operand: &Value) -> Result<Filter> {
+        Ok(self.test(Test::In(vec![self.literal(operand)?])))
+    }
+
+    fn any_of(&self, items: &[Value]) -> Result<Filter> {
+        let (mut values, mut branches) = (Vec::with_capacity(items.len()), Vec::new());
+        for item in items {
+            match item {
+                Value::Pattern { .. } => branches.push(self.regex(item, None)?),
+                _ => values.push(self.literal(item)?),
+            }
+        }
+        values.sort_unstable_by(Value::compare);
+        values.dedup();
+        let equals = self.test(Test::In(values));
+        if branches.is_empty() {
+            return Ok(equals);
+        }
+        branches.push(equals);
+        Ok(Filter::Or(branches))
+    }
+
+    fn all_of(&self, items: &[Value]) -> Result<Filter> {
+        if items.is_empty() {
+            return self.any_of(items);
+        }
+        let tests = items.iter().map(|item| match item.get("$elemMatch") {
+            Some(_) => self.condition(item),
+            None => self.plain(item),
+        });
+        Ok(Filter::And(tests.collect::<Result<_>>()?))
+    }
+
+    fn regex(&self, operand: &Value, options: Option<&Value>) -> Result<Filter> {
+        let name = self.name;
+        let options = match options {
+            None => "",
+            Some(Value::String(options)) => options,
+            Some(_) => fail!(InvalidFilter, "$options on {name:?} needs a string, such as \"i\"."),
+        };
+        let pattern = match operand {
+            Value::String(source) => Pattern::new(source, options),
+            Value::Pattern { source, flags } => Pattern::new(source, &format!("{flags}{options}")),
+            _ => fail!(InvalidFilter, "$regex on {name:?} needs a string or a RegExp."),
+        };
+        match pattern {
+            Ok(pattern) => Ok(self.test(Test::Matches(pattern))),
+            Err(cause) => fail!(InvalidFilter, "The regular expression on {name:?} {cause}."),
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! The ranges of index keys in which a filter's matches must lie.
+
+use std::cmp::Ordering;
+
+use crate::filter::{Filter, Test};
+use crate::storage::index::Index;
+use crate::value::path::Path;
+use crate::value::{Value, key};
+
+/// Past this many combinations of `$in` values, further fields of an index are left unbounded.
+const MAX_RANGES: usize = 4096;
+
+/// From `low`, inclusive, to `high`, exclusive.
+#[derive(Clone)]
+pub struct Range {
+    pub low: Vec<u8>,
+    pub high: Vec<u8>,
+}
+
+impl Range {
+    fn starting_with(prefix: Vec<u8>) -> Range {
+        Range { high: past(&prefix), low: prefix }
+    }
+
+    fn holds(&self, key: &[u8]) -> bool {
+        self.low.as_slice() <= key && key < self.high.as_slice()
+    }
+}
+
+fn past(key: &[u8]) -> Vec<u8> {
+    [key, &[key::PAST]].concat()
+}
+
+/// What one or more conditions allow in one field. The ranges are sorted and do not overlap.
+#[derive(Clone)]
+struct Allowed {
+    ranges: Vec<Range>,
+    /// Each range is one value.
+    points: bool,
+    /// Where no array is involved, every key in the ranges matches.
+    exact: bool,
+}
+
+impl Allowed {
+    fn by(test: &Test) -> Option<Allowed> {
+        match test {
+            Test::In(values) => {
+                let mut keys: Vec<Vec<u8>> = values.iter().map(key::of).collect();
+                // An array that equals the operand is indexed by its elements, the first among them.
+                keys.extend(values.iter().filter_map(|value| match value {
+                    Value::Array(items) => {
+                        Some(items.first().map_or(vec![key::EMPTY_ARRAY], key::of))
+                    }
+                    _ => None,
+                }));
+                let exact = keys.len() == values.len();
+                keys.sort_unstable();
+                keys.dedup();
+                Some(Allowed {
+                    ranges: keys.into_iter().map(Range::starting_with).collect(),
+                    points: true,
+                    exact,
+                })
+            }
+            Test::Compare { operand: Value::Array(_), .. } => None,
+            Test::Compare { side, or_equal, operand } => {
+                let (at, rank) = (key::of(operand), operand.rank());
+                let range = match (side, or_equal) {
+                    (Ordering::Greater, true) => Range { low: at, high: vec![rank + 1] },
+                    (Ordering::Greater, false) => Range { low: past(&at), high: vec![rank + 1] },
+                    (_, true) => Range { low: vec![rank], high: past(&at) },
+                    (_, false) => Range { low: vec![rank], high: at },
+                };
+                Some(Allowed { ranges: vec![range], points: false, exact: true })
+            }
+            Test::Matches(pattern) if !pattern.prefix.is_empty() => {
+                let range = Range::starting_with(key::string_prefix(&pattern.prefix));
+                Some(Allowed { ranges: vec![range], points: false, exact: false })
+            }
+            _ => None,
+        }
+    }
+
+    fn and(self, other: Allowed) -> Allowed {
+        let mut ranges = Vec::new();
+        let (mut ours, mut theirs) =
+            (self.ranges.iter().peekable(), other.ranges.iter().peekable());
+        while let (Some(a), Some(b)) = (ours.peek(), theirs.peek()) {
+            let (low, high) = ((&a.low).max(&b.low), (&a.high).min(&b.high));
+            if low < high {
+                ranges.push(Range { low: low.clone(), high: high.clone() });
+            }
+            if a.high < b.high {
+                ours.next()
+            } else {
+                theirs.next()
+            };
+        }
+        Allowed { ranges, points: self.points || other.points, exact: self.exact && other.exact }
+    }
+}
+
+/// The conditions of a filter that must all hold and that an index could serve.
+pub struct Conditions {
+    list: Vec<(Path, Allowed)>,
+    /// The filter says nothing more than these.
+    complete: bool,
+}
+
+/// The part of an index to read.
+pub struct Bounds {
+    pub ranges: Vec<Range>,
+    /// How many leading fields have one value in each range.
+    pub fixed: usize,
+    /// How many leading fields are bounded at all.
+    pub bounded: usize,
+    /// The keys in the ranges are exactly the matches, one for each.
+    pub exact: bool,
+}
+
+impl Conditions {
+    pub fn of(filter: &Filter) -> Conditions {
+        let mut conditions = Conditions { list: Vec::new(), complete: true };
+        for conjunct in filter.conjuncts() {
+            match conjunct {
+                Filter::Field(path, Test::Element(element)) => {
+                    conditions.complete = false;
+                    conditions.add_element(path, &element.filter);
+                }
+                Filter::Field(path, test) => match Allowed::by(test) {
+                    Some(allowed) => conditions.list.push((path.clone(), allowed)),
+                    None => conditions.complete = false,
+                },
+                _ => conditions.complete = false,
+            }
+        }
+        conditions
+    }
+
+    fn add_element(&mut self, array: &Path, filter: &Filter) {
+        let null = key::of(&Value::Null);
+        for (rest, allowed) in Conditions::of(filter).list {
+            let path = array.join(&rest);
+            // `$elemMatch` looks inside nested arrays and elements named by position; keys do not.
+            if !path.names_a_position() && !allowed.ranges.iter().any(|range| range.holds(&null)) {
+                self.list.push((path, allowed));
+            }
+        }
+    }
+
+    pub fn bounds(&self, index: &Index) -> Bounds {
+        let everything = vec![Range::starting_with(Vec::new())];
+        let mut bounds = Bounds { ranges: everything, fixed: 0, bounded: 0, exact: true };
+        let mut used = 0;
+        for (at, field) in index.fields.iter().enumerate() {
+            let on_field: Vec<&Allowed> =
+                self.list.iter().filter(|(path, _)| path == field).map(|(_, a)| a).collect();
+            // Two bounds on an array field may be met by different elements, so only one may
+            // narrow the scan.
+            let allowed = match index.has_arrays_at(at) {
+                true => on_field.iter().min_by_key(|allowed| !allowed.points).map(|a| (*a).clone()),
+                false => on_field.iter().map(|allowed| (*allowed).clone()).reduce(Allowed::and),
+            };
+            let Some(allowed) = allowed else { break };
+            let combinations = bounds.ranges.len().saturating_mul(allowed.ranges.len());
+            if bounds.ranges.len().min(allowed.ranges.len()) > 1 && combinations > MAX_RANGES {
+                break;
+            }
+            bounds.ranges = extend(&bounds.ranges, &allowed.ranges);
+            bounds.bounded += 1;
+            bounds.exact &= allowed.exact;
+            used += on_field.len();
+            if !allowed.points {
+                break;
+            }
+            bounds.fixed += 1;
+        }
+        bounds.exact &= self.complete && used == self.list.len() && !index.has_arrays();
+        bounds
+    }
+}
+
+fn extend(points: &[Range], next: &[Range]) -> Vec<Range> {
+    let join = |point: &Range, range: &Range| Range {
+        low: [&point.low[..], &range.low].concat(),
+        high: [&point.low[..], &range.high].concat(),
+    };
+    points.iter().flat_map(|point| next.iter().map(move |range| join(point, range))).collect()
+}

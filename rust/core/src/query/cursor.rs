@@ -1,0 +1,114 @@
+//! Gives a result of any size page by page, in bounded memory.
+//!
+//! A cursor holds no snapshot, so a slow loop cannot make the write-ahead log grow. It visits each
+//! document at most once, in the state that it has when its page is read, if it still matches.
+
+use rusqlite::{Connection, params};
+
+use super::Query;
+use super::plan::Plan;
+use super::projection::Projection;
+use super::search::{Bodies, Search, Visit, read_rows};
+use crate::error::Result;
+use crate::storage::catalog::Collection;
+use crate::storage::run;
+
+/// Small enough that JavaScript parses a page well within one frame.
+const PAGE_BYTES: usize = 192 * 1024;
+
+pub struct Cursor {
+    pub collection: String,
+    query: Query,
+    projection: Projection,
+    source: Option<Source>,
+    seen: usize,
+}
+
+enum Source {
+    /// Documents inserted after the start lie past `last`, so a loop that inserts still ends.
+    Rows { after: i64, last: i64 },
+    /// The order, worked out once and kept in a temporary database that spills to disk.
+    Spool { spool: Connection, after: (Vec<u8>, i64) },
+}
+
+impl Cursor {
+    pub fn new(collection: String, query: Query, projection: Projection) -> Cursor {
+        Cursor { collection, query, projection, source: None, seen: 0 }
+    }
+
+    /// Writes the next documents, joined by commas, and tells whether more may follow.
+    pub fn write_page(
+        &mut self,
+        connection: &Connection,
+        collection: &Collection,
+        out: &mut String,
+    ) -> Result<bool> {
+        let source = match &mut self.source {
+            Some(source) => source,
+            empty => empty.insert(Source::open(connection, collection, &self.query)?),
+        };
+        let (start, wanted) = (out.len(), self.query.wanted().unwrap_or(usize::MAX));
+        source.read(connection, collection, &mut |_, body| {
+            if self.seen < wanted && self.query.matches(body)? {
+                self.seen += 1;
+                if self.seen > self.query.skip {
+                    out.push_str(if out.len() > start { "," } else { "" });
+                    self.projection.write(body, out);
+                }
+            }
+            Ok(self.seen < wanted && out.len() - start < PAGE_BYTES)
+        })?;
+        Ok(self.seen < wanted && out.len() - start >= PAGE_BYTES)
+    }
+}
+
+impl Source {
+    fn open(connection: &Connection, collection: &Collection, query: &Query) -> Result<Source> {
+        let search = Search::new(connection, collection, query)?;
+        if query.sort.is_empty() && matches!(search.plan, Plan::Collection) {
+            return Ok(Source::Rows { after: 0, last: collection.last_row(connection)? });
+        }
+        let spool = Connection::open("")?;
+        spool.execute_batch(
+            "PRAGMA journal_mode = OFF; PRAGMA cache_size = -8192;
+             CREATE TABLE places (key BLOB, doc INTEGER, PRIMARY KEY (key, doc)) WITHOUT ROWID;
+             BEGIN",
+        )?;
+        search.each_place(&mut |place| {
+            run(&spool, "INSERT OR IGNORE INTO places VALUES (?, ?)", params![place.key, place.doc])
+                .map(drop)
+        })?;
+        spool.execute_batch("COMMIT")?;
+        Ok(Source::Spool { spool, after: (Vec::new(), 0) })
+    }
+
+    fn read(
+        &mut self,
+        connection: &Connection,
+        collection: &Collection,
+        visit: Visit,
+    ) -> Result<()> {
+        match self {
+            Source::Rows { after, last } => {
+                read_rows(connection, collection, *after, *last, &mut |doc, body| {
+                    *after = doc;
+                    visit(doc, body)
+                })
+            }
+            Source::Spool { spool, after } => {
+                let sql = "SELECT key, doc FROM places WHERE (key, doc) > (?, ?) ORDER BY key, doc";
+                let mut statement = spool.prepare_cached(sql)?;
+                let mut places = statement.query(params![after.0, after.1])?;
+                let mut bodies = Bodies::of(connection, collection)?;
+                while let Some(place) = places.next()? {
+                    let doc = place.get(1)?;
+                    if bodies.read(doc, |body| visit(doc, body))? == Some(false) {
+                        *after = (place.get(0)?, doc);
+                        break;
+                    }
+                }
+                Ok(())
+            }
+        }
+    }
+}

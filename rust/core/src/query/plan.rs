@@ -1,0 +1,226 @@
+//! Chooses how to find a query's candidates. The matcher still judges them, so a plan can change
+//! the time that a query takes but never its answer.
+
+use rusqlite::{Connection, params};
+use serde::Serialize;
+
+use super::Query;
+use super::bounds::{Bounds, Conditions};
+use super::sort::Sort;
+use crate::error::Result;
+use crate::filter::Filter;
+use crate::storage::catalog::Collection;
+use crate::storage::index::Index;
+use crate::storage::scalar;
+
+/// Rival plans are compared by counting their keys, up to this many.
+const MAX_PROBE: u64 = 20_000;
+
+pub struct IndexScan<'a> {
+    pub index: &'a Index,
+    pub bounds: Bounds,
+}
+
+/// How far each range of a scan is already in the wanted order.
+#[derive(Clone, Copy)]
+pub struct Ordered {
+    /// The number of leading sort fields.
+    pub fields: usize,
+    pub descending: bool,
+    /// Ties need no sorting either.
+    pub wholly: bool,
+}
+
+pub enum Plan<'a> {
+    Collection,
+    /// Every match lies in at least one of the scans.
+    Indexes(Vec<IndexScan<'a>>),
+    Ordered(IndexScan<'a>, Ordered),
+}
+
+#[derive(Serialize)]
+pub struct Explanation {
+    scan: &'static str,
+    indexes: Vec<Vec<String>>,
+    sort: &'static str,
+}
+
+impl<'a> Plan<'a> {
+    pub fn choose(
+        connection: &Connection,
+        collection: &'a Collection,
+        query: &Query,
+    ) -> Result<Plan<'a>> {
+        let planner = Planner { connection, collection };
+        let conditions = Conditions::of(&query.filter);
+        let narrowest = planner.narrowest(&query.filter, &conditions)?;
+        // Order saves reading only if the query stops early.
+        let ordered = query.wanted().and_then(|wanted| {
+            let scans = planner.scans(&conditions);
+            let ordered = scans.filter_map(|scan| Some((scan.order(&query.sort)?, scan)));
+            let best = ordered
+                .max_by_key(|(order, scan)| (scan.bounds.bounded, order.fields, order.wholly));
+            best.map(|(order, scan)| (order, scan, wanted))
+        });
+        Ok(match (narrowest, ordered) {
+            (None, None) => Plan::Collection,
+            (Some(scans), None) => Plan::Indexes(scans),
+            (None, Some((order, scan, _))) => Plan::Ordered(scan, order),
+            (Some(scans), Some((order, scan, wanted))) => {
+                // With m matches among n documents, reading in order takes about wanted * n / m
+                // documents and sorting the matches takes m. These meet at the square root.
+                let same = matches!(&scans[..], [only] if only.index.table == scan.index.table);
+                let balance = || -> Result<bool> {
+                    let rows = collection.last_row(connection)? as u64;
+                    let even = rows.saturating_mul(wanted as u64).isqrt().max(1);
+                    Ok(planner.count_keys(&scans, even)? >= even)
+                };
+                if same || scan.bounds.exact || balance()? {
+                    Plan::Ordered(scan, order)
+                } else {
+                    Plan::Indexes(scans)
+                }
+            }
+        })
+    }
+
+    pub fn scans(&self) -> &[IndexScan<'a>] {
+        match self {
+            Plan::Collection => &[],
+            Plan::Indexes(scans) => scans,
+            Plan::Ordered(scan, _) => std::slice::from_ref(scan),
+        }
+    }
+
+    /// The scan whose keys are exactly the matches, if the plan has one.
+    pub fn exact(&self) -> Option<&IndexScan<'a>> {
+        match self.scans() {
+            [scan] if scan.bounds.exact => Some(scan),
+            _ => None,
+        }
+    }
+
+    pub fn explain(&self, sort: &Sort) -> Explanation {
+        let mut indexes: Vec<_> = self.scans().iter().map(|scan| scan.index.names()).collect();
+        indexes.sort();
+        indexes.dedup();
+        Explanation {
+            scan: if matches!(self, Plan::Collection) { "collection" } else { "index" },
+            indexes,
+            sort: match self {
+                _ if sort.is_empty() => "none",
+                Plan::Ordered(..) => "index",
+                _ => "memory",
+            },
+        }
+    }
+}
+
+impl IndexScan<'_> {
+    fn order(&self, sort: &Sort) -> Option<Ordered> {
+        let first = sort.0.first()?;
+        let start = self.index.fields.iter().position(|path| *path == first.path)?;
+        let in_order = |(at, field): &(usize, &super::sort::SortField)| {
+            // An array's least key is its sort key only if no bound hides it, and only where
+            // filters and sorts read the path alike.
+            let plain = !self.index.has_arrays_at(*at)
+                || (*at >= self.bounds.bounded && field.path.parts().len() == 1);
+            self.index.fields.get(*at) == Some(&field.path)
+                && field.descending == first.descending
+                && plain
+        };
+        let fields = (start..self.index.fields.len()).zip(&sort.0).take_while(in_order).count();
+        let wholly = fields == sort.0.len() && start + fields == self.index.fields.len();
+        (start <= self.bounds.fixed && fields > 0).then_some(Ordered {
+            fields,
+            descending: first.descending,
+            wholly,
+        })
+    }
+
+    /// The number of keys in the scan, counted no further than `cap`.
+    pub fn count_keys(&self, connection: &Connection, cap: u64) -> Result<u64> {
+        let keys = format!("FROM {} WHERE key >= ?1 AND key < ?2", self.index.table);
+        let sql = format!("SELECT count(*) FROM (SELECT 1 {keys} LIMIT ?3)");
+        let mut count = 0;
+        for range in &self.bounds.ranges {
+            if count >= cap {
+                break;
+            }
+            let left = i64::try_from(cap - count).unwrap_or(-1);
+            count += scalar::<i64>(connection, &sql, params![range.low, range.high, left])?
+                .unwrap_or(0) as u64;
+        }
+        Ok(count)
+    }
+}
+
+struct Planner<'c, 'a> {
+    connection: &'c Connection,
+    collection: &'a Collection,
+}
+
+impl<'a> Planner<'_, 'a> {
+    fn scans(&self, conditions: &Conditions) -> impl Iterator<Item = IndexScan<'a>> {
+        let indexes = std::iter::once(&self.collection.by_id).chain(&self.collection.indexes);
+        indexes.map(|index| IndexScan { index, bounds: conditions.bounds(index) })
+    }
+
+    /// The scans that cover the filter's matches with the fewest keys.
+    fn narrowest(
+        &self,
+        filter: &Filter,
+        conditions: &Conditions,
+    ) -> Result<Option<Vec<IndexScan<'a>>>> {
+        let mut scans: Vec<_> = self.scans(conditions).filter(|s| s.bounds.bounded > 0).collect();
+        scans.sort_by_key(|scan| {
+            let whole_key = scan.bounds.fixed == scan.index.fields.len();
+            std::cmp::Reverse((scan.bounds.exact, scan.bounds.bounded, whole_key))
+        });
+        if scans.first().is_some_and(|scan| scan.bounds.exact) {
+            scans.truncate(1);
+            return Ok(Some(scans));
+        }
+        let mut rivals: Vec<Vec<IndexScan>> = scans.into_iter().map(|scan| vec![scan]).collect();
+        for conjunct in filter.conjuncts() {
+            if let Filter::Or(branches) = conjunct {
+                rivals.extend(self.union(branches)?);
+            }
+        }
+        if rivals.len() <= 1 {
+            return Ok(rivals.pop());
+        }
+        // The cap grows in steps, so that a narrow rival is found without counting a wide one.
+        let mut cap = 32;
+        while cap <= MAX_PROBE {
+            let counts = rivals.iter().map(|scans| self.count_keys(scans, cap));
+            let counts = counts.collect::<Result<Vec<u64>>>()?;
+            if let Some(best) =
+                (0..counts.len()).filter(|at| counts[*at] < cap).min_by_key(|at| counts[*at])
+            {
+                return Ok(Some(rivals.swap_remove(best)));
+            }
+            cap *= 8;
+        }
+        Ok(Some(rivals.swap_remove(0)))
+    }
+
+    fn union(&self, branches: &[Filter]) -> Result<Option<Vec<IndexScan<'a>>>> {
+        let mut all = Vec::new();
+        for branch in branches {
+            let Some(scans) = self.narrowest(branch, &Conditions::of(branch))? else {
+                return Ok(None);
+            };
+            all.extend(scans);
+        }
+        // A scan that is exact for a branch says nothing of the rest of the filter.
+        all.iter_mut().for_each(|scan| scan.bounds.exact = false);
+        Ok(Some(all))
+    }
+
+    fn count_keys(&self, scans: &[IndexScan], cap: u64) -> Result<u64> {
+        scans
+            .iter()
+            .try_fold(0, |count, scan| Ok(count + scan.count_keys(self.connection, cap - count)?))
+    }
+}

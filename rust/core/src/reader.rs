@@ -1,0 +1,223 @@
+//! Answers reads, each from one snapshot of the database.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use rusqlite::Connection;
+use serde_json::json;
+
+use crate::delivery::recovery;
+use crate::error::{Code, Result, fail, guarded};
+use crate::protocol::{Find, Read, Task};
+use crate::query::Query;
+use crate::query::cursor::Cursor;
+use crate::query::plan::Plan;
+use crate::query::projection::Projection;
+use crate::query::search::Search;
+use crate::query::sort::Sort;
+use crate::storage::catalog::Catalog;
+use crate::storage::{format, scalar, transact};
+use crate::value::Value;
+use crate::value::json::serialized;
+
+/// Under the longest string that V8 and Hermes can make.
+const MAX_RESULT_BYTES: usize = 240 * 1024 * 1024;
+
+/// A database's open cursors, by caller and number. Any connection may serve the next page.
+#[derive(Clone, Default)]
+pub struct Cursors(Arc<Mutex<HashMap<(u64, u32), Cursor>>>);
+
+impl Cursors {
+    fn lock(&self) -> MutexGuard<'_, HashMap<(u64, u32), Cursor>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn release(&self, caller: u64) {
+        self.lock().retain(|(owner, _), _| *owner != caller);
+    }
+}
+
+/// A connection of its own, which sees the last commit and never waits for the writer.
+pub struct Reader {
+    connection: Connection,
+    catalog: Catalog,
+    cursors: Cursors,
+}
+
+impl Reader {
+    pub fn open(path: &str, cursors: Cursors) -> Result<Reader> {
+        let (connection, mut catalog) = (format::open_reader(path)?, Catalog::default());
+        catalog.refresh(&connection)?;
+        Ok(Reader { connection, catalog, cursors })
+    }
+
+    /// Makes a locked file an error at once, for a reader that runs on the app's own thread.
+    pub fn never_wait(self) -> Result<Reader> {
+        self.connection.busy_timeout(Duration::ZERO)?;
+        Ok(self)
+    }
+
+    pub fn answer(&mut self, task: &Task) -> Result<String> {
+        answer(&self.connection, &mut self.catalog, &self.cursors, task)
+    }
+}
+
+pub(crate) fn answer(
+    connection: &Connection,
+    catalog: &mut Catalog,
+    cursors: &Cursors,
+    task: &Task,
+) -> Result<String> {
+    guarded(|| {
+        let request = task.body()?;
+        if !connection.is_autocommit() {
+            return read(connection, catalog.refresh(connection)?, cursors, task, request);
+        }
+        match &request {
+            Read::Backup { path } => return backup(connection, path),
+            // A committed collection is never dropped, so its entry cannot be stale.
+            Read::Get { collection, .. } if catalog.collections.contains_key(collection) => {
+                return read(connection, catalog, cursors, task, request);
+            }
+            _ => {}
+        }
+        transact(connection, "BEGIN", || {
+            read(connection, catalog.refresh(connection)?, cursors, task, request)
+        })
+    })
+}
+
+fn read(
+    connection: &Connection,
+    catalog: &Catalog,
+    cursors: &Cursors,
+    task: &Task,
+    request: Read,
+) -> Result<String> {
+    Ok(match request {
+        Read::Get { collection, id } => match id {
+            Value::String(id) => catalog.body_by_id(connection, &collection, &id)?,
+            _ => None,
+        }
+        .unwrap_or_else(|| "null".to_owned()),
+        Read::Find(find) => documents(connection, catalog, &find)?,
+        Read::Count(find) => match (find.query()?, catalog.get(&find.collection)) {
+            (query, Some(collection)) => Search::new(connection, &collection, &query)?.count()?,
+            (_, None) => 0,
+        }
+        .to_string(),
+        Read::Explain(find) => {
+            let (query, collection) = (find.query()?, catalog.get(&find.collection));
+            let plan =
+                collection.as_ref().map(|c| Plan::choose(connection, c, &query)).transpose()?;
+            serialized(&plan.unwrap_or(Plan::Collection).explain(&query.sort))
+        }
+        Read::Page { cursor, open } => {
+            page(connection, catalog, cursors, (task.caller.id, cursor), open)?
+        }
+        Read::EndCursor { cursor } => {
+            cursors.lock().remove(&(task.caller.id, cursor)).is_some().to_string()
+        }
+        Read::ListCollections {} => serialized(&catalog.collections.keys().collect::<Vec<_>>()),
+        Read::ListIndexes { collection } => {
+            let indexes = catalog.collections.get(&collection).into_iter().flat_map(|c| &c.indexes);
+            let described =
+                indexes.map(|index| json!({ "fields": index.names(), "unique": index.unique }));
+            serialized(&described.collect::<Vec<_>>())
+        }
+        Read::Migration {} => {
+            serialized(&scalar::<i64>(connection, "SELECT migration FROM state", [])?)
+        }
+        Read::Backup { .. } => {
+            fail!(InvalidArgument, "A backup cannot be made inside a transaction.")
+        }
+        Read::PendingIds { channel, collection } => {
+            recovery::pending_ids(connection, channel, &collection)?
+        }
+        Read::DeadLetters { channel } => recovery::dead_letters(connection, channel)?,
+        #[cfg(feature = "faults")]
+        Read::Panic {} => panic!("asked to"),
+    })
+}
+
+impl Find {
+    fn query(&self) -> Result<Query> {
+        let sort = self.sort.as_ref().map(Sort::parse).transpose()?.unwrap_or_default();
+        let size = |number: u64| usize::try_from(number).unwrap_or(usize::MAX);
+        Query::new(&self.filter, sort, size(self.skip), self.limit.map(size))
+    }
+
+    fn projection(&self) -> Result<Projection> {
+        Ok(self.projection.as_ref().map(Projection::parse).transpose()?.unwrap_or_default())
+    }
+}
+
+fn documents(connection: &Connection, catalog: &Catalog, find: &Find) -> Result<String> {
+    let (query, projection) = (find.query()?, find.projection()?);
+    let mut out = String::from("[");
+    if let Some(collection) = catalog.get(&find.collection) {
+        Search::new(connection, &collection, &query)?.run(&mut |_, body| {
+            out.push_str(if out.len() > 1 { "," } else { "" });
+            projection.write(body, &mut out);
+            check_result_size(&out).map(|()| true)
+        })?;
+    }
+    out.push(']');
+    Ok(out)
+}
+
+pub(crate) fn check_result_size(result: &str) -> Result<()> {
+    if result.len() > MAX_RESULT_BYTES {
+        fail!(
+            LimitExceeded,
+            "The documents come to over 240 MiB. Take them in parts, with iterate or a narrower filter."
+        );
+    }
+    Ok(())
+}
+
+/// `[more, documents]`.
+fn page(
+    connection: &Connection,
+    catalog: &Catalog,
+    cursors: &Cursors,
+    key: (u64, u32),
+    open: Option<Find>,
+) -> Result<String> {
+    let mut cursor = match open {
+        Some(find) => Cursor::new(find.collection.clone(), find.query()?, find.projection()?),
+        None => cursors.lock().remove(&key).ok_or_else(crate::Error::closed)?,
+    };
+    let mut documents = String::new();
+    let more = match catalog.get(&cursor.collection) {
+        Some(collection) => cursor.write_page(connection, &collection, &mut documents)?,
+        None => false,
+    };
+    if more {
+        cursors.lock().insert(key, cursor);
+    }
+    Ok(format!("[{more},[{documents}]]"))
+}
+
+/// The copy takes its name only when it is whole, so a failed backup never looks like a good one.
+fn backup(connection: &Connection, path: &str) -> Result<String> {
+    if [path, &format!("{path}-wal")].iter().any(|taken| Path::new(taken).exists()) {
+        fail!(
+            InvalidArgument,
+            "{path} exists, and a backup never overwrites. Choose another name or delete it first."
+        );
+    }
+    let unique = scalar::<String>(connection, "SELECT hex(randomblob(4))", [])?.unwrap_or_default();
+    let partial = format!("{path}-partial-{unique}");
+    let copied =
+        connection.execute("VACUUM INTO ?", [&partial]).map_err(Into::into).and_then(|_| {
+            std::fs::rename(&partial, path)
+                .map_err(|error| Code::IoError.because(format!("{path}: {error}.")))
+        });
+    if copied.is_err() {
+        let _ = std::fs::remove_file(&partial);
+    }
+    copied.map(|()| "null".to_owned())
+}

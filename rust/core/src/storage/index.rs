@@ -1,0 +1,213 @@
+//! An index: a side table of order-preserving keys, kept in step with the documents.
+
+use rusqlite::{CachedStatement, Connection, params};
+
+use super::catalog::{self, Collection};
+use super::{rows, run, scalar};
+use crate::error::{Code, Result, fail};
+use crate::value::json::serialized;
+use crate::value::path::Path;
+use crate::value::text::Fields;
+use crate::value::{ID, Value};
+
+const MAX_FIELDS: usize = 32;
+/// Two arrays under one compound index need a key for each pair of their elements.
+const MAX_COMBINATIONS: usize = 10_000;
+
+pub struct Index {
+    id: i64,
+    pub table: String,
+    pub fields: Vec<Path>,
+    pub unique: bool,
+    /// A bit for each field that has ever met an array, and so may give a document several keys.
+    arrays: u32,
+}
+
+impl Index {
+    pub fn on_id(table: &str) -> Index {
+        Index {
+            id: 0,
+            table: table.to_owned(),
+            fields: vec![Path::field(ID)],
+            unique: true,
+            arrays: 0,
+        }
+    }
+
+    pub fn load_all(connection: &Connection, collection: i64) -> Result<Vec<Index>> {
+        let sql =
+            "SELECT id, fields, is_unique, arrays FROM indexes WHERE collection = ? ORDER BY id";
+        let load = |(id, fields, unique, arrays): (i64, String, bool, u32)| {
+            let names: Vec<String> =
+                serde_json::from_str(&fields).map_err(|_| catalog::damaged())?;
+            Ok(Index {
+                id,
+                table: format!("index_{id}"),
+                fields: parse_fields(&names)?,
+                unique,
+                arrays,
+            })
+        };
+        rows(connection, sql, [collection])?.into_iter().map(load).collect()
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.fields.iter().map(Path::to_string).collect()
+    }
+
+    pub fn has_arrays(&self) -> bool {
+        self.arrays != 0
+    }
+
+    pub fn has_arrays_at(&self, field: usize) -> bool {
+        self.arrays >> field & 1 == 1
+    }
+
+    /// The document's keys, sorted and distinct.
+    pub fn keys(&self, document: &Value) -> Result<Vec<Vec<u8>>> {
+        let mut keys = self.fields[0].keys(document);
+        for path in &self.fields[1..] {
+            let next = path.keys(document);
+            if keys.len().min(next.len()) > 1
+                && keys.len().saturating_mul(next.len()) > MAX_COMBINATIONS
+            {
+                fail!(
+                    LimitExceeded,
+                    "The arrays under the index on {:?} make over {MAX_COMBINATIONS} combinations \
+                     in one document. Index them separately.",
+                    self.names()
+                );
+            }
+            keys =
+                keys.iter().flat_map(|a| next.iter().map(move |b| [&a[..], b].concat())).collect();
+        }
+        Ok(keys)
+    }
+}
+
+fn parse_fields(names: &[String]) -> Result<Vec<Path>> {
+    let distinct = names.iter().enumerate().all(|(at, name)| !names[..at].contains(name));
+    if names.is_empty() || names.len() > MAX_FIELDS || !distinct || names.contains(&String::new()) {
+        fail!(InvalidArgument, "An index needs 1 to {MAX_FIELDS} different field names.");
+    }
+    names.iter().map(|name| Path::parse(name, Code::InvalidArgument)).collect()
+}
+
+/// Changes one index's keys during one request.
+pub struct IndexWriter<'a> {
+    connection: &'a Connection,
+    index: &'a Index,
+    insert: CachedStatement<'a>,
+    arrays: u32,
+}
+
+impl<'a> IndexWriter<'a> {
+    pub fn new(connection: &'a Connection, index: &'a Index) -> Result<IndexWriter<'a>> {
+        let insert =
+            connection.prepare_cached(&format!("INSERT INTO {} VALUES (?, ?)", index.table))?;
+        Ok(IndexWriter { connection, index, insert, arrays: index.arrays })
+    }
+
+    /// Moves a document from the keys of one state to the keys of another.
+    /// `contested` collects the new keys of a unique index, for `check_unique`.
+    pub fn change(
+        &mut self,
+        doc: i64,
+        before: Option<&Value>,
+        after: Option<&Value>,
+        contested: &mut Vec<Vec<u8>>,
+    ) -> Result<()> {
+        let keys = |state: Option<&Value>| state.map_or(Ok(Vec::new()), |s| self.index.keys(s));
+        let (old, new) = (keys(before)?, keys(after)?);
+        for key in old.iter().filter(|key| new.binary_search(key).is_err()) {
+            let sql = format!("DELETE FROM {} WHERE key = ? AND doc = ?", self.index.table);
+            run(self.connection, &sql, params![key, doc])?;
+        }
+        for key in new.into_iter().filter(|key| old.binary_search(key).is_err()) {
+            self.insert.execute(params![key, doc])?;
+            if self.index.unique {
+                contested.push(key);
+            }
+        }
+        after.map_or(Ok(()), |document| self.note_arrays(document))
+    }
+
+    fn note_arrays(&mut self, document: &Value) -> Result<()> {
+        let met = |(at, path): (usize, &Path)| u32::from(path.meets_array(document)) << at;
+        let arrays = self.arrays | self.index.fields.iter().enumerate().map(met).sum::<u32>();
+        if std::mem::replace(&mut self.arrays, arrays) != arrays {
+            let sql = "UPDATE indexes SET arrays = ? WHERE id = ?";
+            run(self.connection, sql, params![arrays, self.index.id])?;
+            catalog::mark_changed(self.connection)?;
+        }
+        Ok(())
+    }
+
+    /// Runs after all of a request's changes, so that two documents may swap or shift their keys.
+    pub fn check_unique(&self, contested: &[Vec<u8>]) -> Result<()> {
+        let sql = format!("SELECT 1 FROM {} WHERE key = ? LIMIT 1 OFFSET 1", self.index.table);
+        for key in contested {
+            if scalar::<i64>(self.connection, &sql, [key])?.is_some() {
+                fail!(
+                    DuplicateKey,
+                    "Two documents would have the same {}, which has a unique index. \
+                     A missing field counts as null.",
+                    self.index.names().iter().map(serialized).collect::<Vec<_>>().join(" and ")
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Builds an index, unless the collection has it already.
+pub fn create(
+    connection: &Connection,
+    collection: &Collection,
+    names: &[String],
+    unique: bool,
+) -> Result<()> {
+    let fields = parse_fields(names)?;
+    match collection.indexes.iter().find(|index| index.fields == fields) {
+        Some(index) if index.unique != unique => fail!(
+            InvalidArgument,
+            "The index on {names:?} exists with unique: {}. Drop it first to change that.",
+            index.unique
+        ),
+        Some(_) => return Ok(()),
+        None if fields == collection.by_id.fields => return Ok(()),
+        None => {}
+    }
+    let sql = "INSERT INTO indexes (collection, fields, is_unique, arrays) VALUES (?, ?, ?, 0)";
+    run(connection, sql, params![collection.id, serialized(&names), unique])?;
+    let id = connection.last_insert_rowid();
+    let index = Index { id, table: format!("index_{id}"), fields, unique, arrays: 0 };
+    connection.execute_batch(&format!(
+        "CREATE TABLE {} (key BLOB, doc INTEGER, PRIMARY KEY (key, doc)) WITHOUT ROWID",
+        index.table
+    ))?;
+    let mut read = Fields::default();
+    index.fields.iter().for_each(|path| read.add(path.root()));
+    let mut writer = IndexWriter::new(connection, &index)?;
+    let mut select = connection.prepare(&format!("SELECT doc, body FROM {}", collection.table))?;
+    let mut documents = select.query([])?;
+    while let Some(row) = documents.next()? {
+        let document = read.read(row.get_ref(1)?.as_str()?)?;
+        let mut contested = Vec::new();
+        writer.change(row.get(0)?, None, Some(&document), &mut contested)?;
+        writer.check_unique(&contested)?;
+    }
+    catalog::mark_changed(connection)
+}
+
+/// Drops an index, and tells whether there was one.
+pub fn remove(connection: &Connection, collection: &Collection, names: &[String]) -> Result<bool> {
+    let fields = parse_fields(names)?;
+    let Some(index) = collection.indexes.iter().find(|index| index.fields == fields) else {
+        return Ok(false);
+    };
+    run(connection, "DELETE FROM indexes WHERE id = ?", [index.id])?;
+    connection.execute_batch(&format!("DROP TABLE {}", index.table))?;
+    catalog::mark_changed(connection)?;
+    Ok(true)
+}

@@ -1,0 +1,171 @@
+//! Update operators, with MongoDB's meaning.
+
+mod parse;
+mod place;
+
+use std::collections::HashSet;
+
+use crate::error::{Result, fail};
+use crate::filter::Filter;
+use crate::value::path::Path;
+use crate::value::{Value, key};
+
+/// Steps on paths that do not overlap, in the order of their paths.
+pub struct Update(Vec<(Path, Step)>);
+
+enum Step {
+    Set(Value),
+    SetOnInsert(Value),
+    Unset,
+    Add(f64),
+    Multiply(f64),
+    /// Takes the operand if it lies on this side of the present value.
+    Extreme(std::cmp::Ordering, Value),
+    Push(Vec<Value>),
+    AddToSet(Vec<Value>),
+    Pull(Pull),
+    Pop {
+        last: bool,
+    },
+    RenameFrom(Path),
+}
+
+/// Which elements `$pull` removes.
+enum Pull {
+    Equal(Value),
+    /// Objects whose fields match.
+    Fields(Filter),
+    /// Elements that match as if each were a field, so a nested array matches by its own elements.
+    Itself(Filter),
+}
+
+impl Pull {
+    fn pulls(&self, item: &Value) -> bool {
+        match self {
+            Pull::Equal(value) => item == value,
+            Pull::Fields(filter) => matches!(item, Value::Object(_)) && filter.matches(item),
+            Pull::Itself(filter) => filter.matches(&parse::as_field(item)),
+        }
+    }
+}
+
+impl Update {
+    pub fn apply(&self, document: &mut Value, inserting: bool) -> Result<()> {
+        self.0.iter().try_for_each(|(path, step)| step.apply(document, path, inserting))
+    }
+}
+
+/// What an upsert starts from: the fields that its filter fixes.
+pub fn seed(filter: &Filter) -> Result<Value> {
+    let mut document = Value::Object(Vec::new());
+    for (path, value) in filter.equalities() {
+        let (slot, is_new) = place::make(&mut document, path)?;
+        if !is_new && slot != value {
+            fail!(
+                InvalidUpdate,
+                "The filter gives \"{path}\" two values, so an upsert cannot choose."
+            );
+        }
+        *slot = value.clone();
+    }
+    Ok(document)
+}
+
+impl Step {
+    fn apply(&self, document: &mut Value, path: &Path, inserting: bool) -> Result<()> {
+        match self {
+            Step::SetOnInsert(_) if !inserting => {}
+            Step::Set(value) | Step::SetOnInsert(value) => {
+                *place::make(document, path)?.0 = value.clone();
+            }
+            Step::Unset => drop(place::take(document, path)),
+            Step::Add(amount) => {
+                calculate(document, path, "$inc", |n| n.map_or(*amount, |n| n + amount))?
+            }
+            Step::Multiply(by) => {
+                calculate(document, path, "$mul", |n| n.map_or(0.0, |n| n * by + 0.0))?
+            }
+            Step::Extreme(side, value) => {
+                let (slot, is_new) = place::make(document, path)?;
+                if is_new || value.compare(slot) == *side {
+                    *slot = value.clone();
+                }
+            }
+            Step::Push(values) => make_array(document, path, "$push")?.extend_from_slice(values),
+            Step::AddToSet(values) => {
+                let items = make_array(document, path, "$addToSet")?;
+                let mut present: HashSet<Vec<u8>> = items.iter().map(key::of).collect();
+                items.extend(values.iter().filter(|value| present.insert(key::of(value))).cloned());
+            }
+            Step::Pull(condition) => {
+                if let Some(value) = place::find(document, path)? {
+                    array(value, path, "$pull")?.retain(|item| !condition.pulls(item));
+                }
+            }
+            Step::Pop { last } => {
+                if let Some(value) = place::find(document, path)? {
+                    let items = array(value, path, "$pop")?;
+                    if !items.is_empty() {
+                        items.remove(if *last { items.len() - 1 } else { 0 });
+                    }
+                }
+            }
+            Step::RenameFrom(source) => {
+                if place::find(document, source)?.is_some() {
+                    if place::is_in_array(document, source) || place::is_in_array(document, path) {
+                        fail!(InvalidUpdate, "$rename of \"{source}\" cannot reach into an array.");
+                    }
+                    let value = place::take(document, source).unwrap_or(Value::Null);
+                    *place::make(document, path)?.0 = value;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn calculate(
+    document: &mut Value,
+    path: &Path,
+    operator: &str,
+    result_of: impl Fn(Option<f64>) -> f64,
+) -> Result<()> {
+    let (slot, is_new) = place::make(document, path)?;
+    let result = match slot {
+        _ if is_new => result_of(None),
+        Value::Number(number) => result_of(Some(*number)),
+        other => fail!(
+            InvalidUpdate,
+            "{operator} needs a number, but \"{path}\" holds {}.",
+            other.kind()
+        ),
+    };
+    if !result.is_finite() {
+        fail!(InvalidUpdate, "{operator} would make \"{path}\" too large for a number.");
+    }
+    *slot = Value::Number(result);
+    Ok(())
+}
+
+fn make_array<'a>(
+    document: &'a mut Value,
+    path: &Path,
+    operator: &str,
+) -> Result<&'a mut Vec<Value>> {
+    let (slot, is_new) = place::make(document, path)?;
+    if is_new {
+        *slot = Value::Array(Vec::new());
+    }
+    array(slot, path, operator)
+}
+
+fn array<'a>(value: &'a mut Value, path: &Path, operator: &str) -> Result<&'a mut Vec<Value>> {
+    match value {
+        Value::Array(items) => Ok(items),
+        other => fail!(
+            InvalidUpdate,
+            "{operator} needs an array, but \"{path}\" holds {}.",
+            other.kind()
+        ),
+    }
+}

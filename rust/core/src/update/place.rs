@@ -1,0 +1,86 @@
+//! The one place in a document that an update's path names.
+
+use crate::error::{Code, Error, Result, fail};
+use crate::value::Value;
+use crate::value::path::{Path, position};
+
+/// MongoDB's limit on the nulls that setting a far position may add.
+const MAX_PADDING: usize = 1_500_000;
+
+fn blocked(path: &Path, by: &Value) -> Error {
+    Code::InvalidUpdate.because(format!("The path \"{path}\" runs into {}.", by.kind()))
+}
+
+/// The place, made if need be, and whether it was made. A new place holds an empty object.
+pub fn make<'a>(document: &'a mut Value, path: &Path) -> Result<(&'a mut Value, bool)> {
+    let (mut at, mut is_new) = (document, false);
+    for part in path.parts() {
+        at = match (at, position(part)) {
+            (Value::Object(members), _) => {
+                let found =
+                    members.iter().position(|(name, _)| name == part).unwrap_or_else(|| {
+                        is_new = true;
+                        members.push((part.clone(), Value::Object(Vec::new())));
+                        members.len() - 1
+                    });
+                &mut members[found].1
+            }
+            (Value::Array(items), Some(wanted)) => {
+                if wanted >= items.len() {
+                    if wanted - items.len() > MAX_PADDING {
+                        fail!(LimitExceeded, "\"{path}\" lies too far past the end of its array.");
+                    }
+                    is_new = true;
+                    items.resize(wanted, Value::Null);
+                    items.push(Value::Object(Vec::new()));
+                }
+                &mut items[wanted]
+            }
+            (other, _) => return Err(blocked(path, other)),
+        };
+    }
+    Ok((at, is_new))
+}
+
+/// The place if it exists. It is an error if it could not even be made.
+pub fn find<'a>(document: &'a mut Value, path: &Path) -> Result<Option<&'a mut Value>> {
+    follow(document, path.parts()).map_err(|by| blocked(path, by))
+}
+
+fn follow<'a>(
+    mut at: &'a mut Value,
+    parts: &[String],
+) -> std::result::Result<Option<&'a mut Value>, &'a Value> {
+    for part in parts {
+        let next = match (at, position(part)) {
+            (Value::Object(members), _) => {
+                members.iter_mut().find(|(name, _)| name == part).map(|(_, value)| value)
+            }
+            (Value::Array(items), Some(wanted)) => items.get_mut(wanted),
+            (other, _) => return Err(other),
+        };
+        let Some(next) = next else { return Ok(None) };
+        at = next;
+    }
+    Ok(Some(at))
+}
+
+/// Removes what is there. An array keeps its length, with null in the element's place.
+pub fn take(document: &mut Value, path: &Path) -> Option<Value> {
+    let (last, parents) = path.parts().split_last()?;
+    match follow(document, parents).ok()?? {
+        Value::Object(members) => {
+            Some(members.remove(members.iter().position(|(name, _)| name == last)?).1)
+        }
+        Value::Array(items) => {
+            Some(std::mem::replace(items.get_mut(position(last)?)?, Value::Null))
+        }
+        _ => None,
+    }
+}
+
+pub fn is_in_array(document: &mut Value, path: &Path) -> bool {
+    (1..path.parts().len()).any(|length| {
+        matches!(follow(document, &path.parts()[..length]), Ok(Some(Value::Array(_))))
+    })
+}

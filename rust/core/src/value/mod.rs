@@ -1,0 +1,131 @@
+//! The values that documents hold, and their order.
+
+pub mod json;
+pub mod key;
+pub mod path;
+pub mod text;
+
+use std::cmp::Ordering;
+
+pub const MAX_DEPTH: usize = 100;
+pub const MAX_DOCUMENT_BYTES: usize = 16 * 1024 * 1024;
+
+pub const ID: &str = "_id";
+pub const CHANGED_AT: &str = "_changed_at";
+pub const REVISION: &str = "_v";
+
+pub type Members = Vec<(String, Value)>;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Value {
+    Null,
+    Number(f64),
+    String(String),
+    Object(Members),
+    Array(Vec<Value>),
+    Bytes(Vec<u8>),
+    Floats(Vec<f32>),
+    Bool(bool),
+    /// Milliseconds since 1970.
+    Date(i64),
+    /// A RegExp. Filters hold them; documents never do.
+    Pattern {
+        source: String,
+        flags: String,
+    },
+}
+
+impl Value {
+    pub fn get(&self, name: &str) -> Option<&Value> {
+        match self {
+            Value::Object(members) => members.iter().find(|(key, _)| key == name).map(|(_, v)| v),
+            _ => None,
+        }
+    }
+
+    /// The type's place in MongoDB's order of types. It is also the first byte of an index key,
+    /// so these numbers are part of the file format.
+    pub fn rank(&self) -> u8 {
+        match self {
+            Value::Null => 0x10,
+            Value::Number(_) => 0x20,
+            Value::String(_) => 0x30,
+            Value::Object(_) => 0x40,
+            Value::Array(_) => 0x50,
+            Value::Bytes(_) => 0x60,
+            Value::Floats(_) => 0x68,
+            Value::Bool(_) => 0x70,
+            Value::Date(_) => 0x80,
+            Value::Pattern { .. } => 0x90,
+        }
+    }
+
+    /// The type, as an error message names it.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Value::Null => "null",
+            Value::Number(_) => "a number",
+            Value::String(_) => "a string",
+            Value::Object(_) => "an object",
+            Value::Array(_) => "an array",
+            Value::Bytes(_) => "a Uint8Array",
+            Value::Floats(_) => "a Float32Array",
+            Value::Bool(_) => "a boolean",
+            Value::Date(_) => "a Date",
+            Value::Pattern { .. } => "a RegExp",
+        }
+    }
+
+    pub fn depth(&self) -> usize {
+        match self {
+            Value::Object(members) => 1 + members.iter().map(|(_, v)| v.depth()).max().unwrap_or(0),
+            Value::Array(items) => 1 + items.iter().map(Value::depth).max().unwrap_or(0),
+            _ => 0,
+        }
+    }
+
+    pub fn holds_pattern(&self) -> bool {
+        match self {
+            Value::Pattern { .. } => true,
+            Value::Object(members) => members.iter().any(|(_, value)| value.holds_pattern()),
+            Value::Array(items) => items.iter().any(Value::holds_pattern),
+            _ => false,
+        }
+    }
+
+    pub fn as_count(&self) -> Option<usize> {
+        match self {
+            Value::Number(n) if *n >= 0.0 && n.fract() == 0.0 => Some(*n as usize),
+            _ => None,
+        }
+    }
+
+    /// MongoDB's total order. Strings compare by code point, and objects by their members in turn.
+    pub fn compare(&self, other: &Value) -> Ordering {
+        match (self, other) {
+            (Value::Number(a), Value::Number(b)) => compare_numbers(*a, *b),
+            (Value::String(a), Value::String(b)) => a.cmp(b),
+            (Value::Object(a), Value::Object(b)) => compare_lists(a, b, |(ka, va), (kb, vb)| {
+                va.rank().cmp(&vb.rank()).then_with(|| ka.cmp(kb)).then_with(|| va.compare(vb))
+            }),
+            (Value::Array(a), Value::Array(b)) => compare_lists(a, b, Value::compare),
+            (Value::Bytes(a), Value::Bytes(b)) => a.len().cmp(&b.len()).then_with(|| a.cmp(b)),
+            (Value::Floats(a), Value::Floats(b)) => {
+                compare_lists(a, b, |x, y| compare_numbers(f64::from(*x), f64::from(*y)))
+            }
+            (Value::Bool(a), Value::Bool(b)) => a.cmp(b),
+            (Value::Date(a), Value::Date(b)) => a.cmp(b),
+            _ => self.rank().cmp(&other.rank()),
+        }
+    }
+}
+
+fn compare_numbers(a: f64, b: f64) -> Ordering {
+    // Adding zero turns -0 into 0, which must compare equal.
+    (a + 0.0).total_cmp(&(b + 0.0))
+}
+
+fn compare_lists<T>(a: &[T], b: &[T], compare: impl Fn(&T, &T) -> Ordering) -> Ordering {
+    let mut orders = a.iter().zip(b).map(|(x, y)| compare(x, y));
+    orders.find(|order| order.is_ne()).unwrap_or_else(|| a.len().cmp(&b.len()))
+}

@@ -1,0 +1,154 @@
+//! Dotted paths, and what they reach through arrays by MongoDB's rules.
+
+use std::fmt;
+
+use super::{MAX_DEPTH, Value, key};
+use crate::error::{Code, Result};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Path(Vec<String>);
+
+/// One place that a path leads to.
+#[derive(Clone, Copy)]
+pub enum Reached<'a> {
+    Missing,
+    /// A member of an object. If it is an array, its elements count too.
+    Field(&'a Value),
+    /// An element named by position. It stands for itself alone, even if it is an array.
+    Element(&'a Value),
+}
+
+impl<'a> Reached<'a> {
+    pub fn value(self) -> Option<&'a Value> {
+        match self {
+            Reached::Missing => None,
+            Reached::Field(value) | Reached::Element(value) => Some(value),
+        }
+    }
+}
+
+/// The array position that a part of a path names, if it names one.
+pub fn position(part: &str) -> Option<usize> {
+    let canonical = part == "0" || part.starts_with(|c| matches!(c, '1'..='9'));
+    // A position too large to hold is still a position, past the end of any array.
+    (canonical && part.bytes().all(|b| b.is_ascii_digit()))
+        .then(|| part.parse().unwrap_or(usize::MAX))
+}
+
+impl Path {
+    pub fn parse(text: &str, code: Code) -> Result<Path> {
+        let parts: Vec<String> = text.split('.').take(MAX_DEPTH + 1).map(str::to_owned).collect();
+        if parts.len() > MAX_DEPTH {
+            return Err(Code::LimitExceeded.because(format!("A path has over {MAX_DEPTH} parts.")));
+        }
+        if parts.len() > 1 && parts.iter().any(String::is_empty) {
+            return Err(code.because(format!("The path {text:?} has an empty part.")));
+        }
+        Ok(Path(parts))
+    }
+
+    pub fn field(name: &str) -> Path {
+        Path(vec![name.to_owned()])
+    }
+
+    pub fn parts(&self) -> &[String] {
+        &self.0
+    }
+
+    pub fn root(&self) -> &str {
+        self.0.first().map_or("", String::as_str)
+    }
+
+    pub fn is(&self, name: &str) -> bool {
+        self.0 == [name]
+    }
+
+    pub fn join(&self, rest: &Path) -> Path {
+        Path([self.parts(), rest.parts()].concat())
+    }
+
+    pub fn names_a_position(&self) -> bool {
+        self.0.iter().any(|part| position(part).is_some())
+    }
+
+    /// Whether `test` holds anywhere that the path leads. The empty path leads to `from` itself.
+    pub fn any<'a>(&self, from: &'a Value, test: &mut dyn FnMut(Reached<'a>) -> bool) -> bool {
+        match (from, self.parts()) {
+            (_, []) => test(Reached::Element(from)),
+            // `$elemMatch` reads a nested array as an object whose keys are positions.
+            (Value::Array(items), [first, rest @ ..]) => {
+                descend(position(first).and_then(|at| items.get(at)), rest, test)
+            }
+            (_, parts) => descend(Some(from), parts, test),
+        }
+    }
+
+    /// The sorted, distinct index keys of a document. Whatever value a filter can match at this
+    /// path has its key here, and a document that the path does not reach has null's.
+    pub fn keys(&self, document: &Value) -> Vec<Vec<u8>> {
+        let mut keys = Vec::with_capacity(1);
+        self.any(document, &mut |reached| {
+            match reached {
+                Reached::Field(Value::Array(items)) if items.is_empty() => {
+                    keys.push(vec![key::EMPTY_ARRAY]);
+                }
+                Reached::Field(Value::Array(items)) => keys.extend(items.iter().map(key::of)),
+                _ => keys.push(key::of(reached.value().unwrap_or(&Value::Null))),
+            }
+            false
+        });
+        if keys.is_empty() {
+            keys.push(key::of(&Value::Null));
+        }
+        keys.sort_unstable();
+        keys.dedup();
+        keys
+    }
+
+    pub fn meets_array(&self, document: &Value) -> bool {
+        let mut at = Some(document);
+        self.0.iter().any(|part| {
+            at = at.and_then(|value| value.get(part));
+            matches!(at, Some(Value::Array(_)))
+        })
+    }
+}
+
+fn descend<'a>(
+    at: Option<&'a Value>,
+    parts: &[String],
+    test: &mut dyn FnMut(Reached<'a>) -> bool,
+) -> bool {
+    match (at, parts) {
+        (Some(value), []) => test(Reached::Field(value)),
+        (Some(object @ Value::Object(_)), [first, rest @ ..]) => {
+            descend(object.get(first), rest, test)
+        }
+        (Some(Value::Array(items)), parts) => through_array(items, parts, test),
+        _ => test(Reached::Missing),
+    }
+}
+
+fn through_array<'a>(
+    items: &'a [Value],
+    parts: &[String],
+    test: &mut dyn FnMut(Reached<'a>) -> bool,
+) -> bool {
+    let mut objects = items.iter().filter(|item| matches!(item, Value::Object(_)));
+    if objects.any(|object| descend(Some(object), parts, test)) {
+        return true;
+    }
+    match (position(&parts[0]).and_then(|at| items.get(at)), &parts[1..]) {
+        (Some(element), []) => test(Reached::Element(element)),
+        (Some(element @ (Value::Object(_) | Value::Array(_))), rest) => {
+            descend(Some(element), rest, test)
+        }
+        _ => false,
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.0.join("."))
+    }
+}

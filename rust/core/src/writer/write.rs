@@ -1,0 +1,102 @@
+//! Carries out one write request, inside a transaction that the writer has begun.
+
+use std::sync::Arc;
+
+use rusqlite::Connection;
+
+use super::documents;
+use super::watches::Watches;
+use crate::delivery::capture::Recorder;
+use crate::delivery::settings::Capture;
+use crate::delivery::{Channel, Courier, recovery};
+use crate::error::{Result, fail};
+use crate::ids::Ids;
+use crate::protocol::Write;
+use crate::storage::catalog::Catalog;
+use crate::storage::{index, run};
+
+/// What a write works with, and what it leaves for the writer to act on if it commits.
+pub struct Context<'a> {
+    pub connection: &'a Connection,
+    pub catalog: &'a mut Catalog,
+    pub ids: &'a mut Ids,
+    pub watches: &'a mut Watches,
+    pub couriers: &'a [Courier; 2],
+    pub now: i64,
+    pub dropped: [u64; 2],
+    pub upkeep: Option<(Channel, Upkeep)>,
+}
+
+/// A change to an outbox that its sender's schedule must follow.
+#[derive(Clone, Copy)]
+pub enum Upkeep {
+    Queued,
+    Cleared,
+}
+
+impl<'a> Context<'a> {
+    /// Best-effort capture binds only writers that can send, since nothing of it is kept.
+    pub fn capture(&self, channel: Channel) -> Option<Arc<Capture>> {
+        let capture = self.catalog.captures[channel as usize].clone();
+        capture.filter(|capture| capture.durable || self.couriers[channel as usize].is_configured())
+    }
+
+    fn recorder(&mut self, channel: Channel) -> Result<Recorder<'a>> {
+        let Some(capture) = self.capture(channel) else {
+            fail!(
+                InvalidConfig,
+                "{channel} is off. Open the database with {channel}: {{ enabled: true, endpoint }}."
+            );
+        };
+        self.upkeep = Some((channel, Upkeep::Queued));
+        Recorder::new(self.connection, channel, capture, self.now)
+    }
+}
+
+pub fn apply(context: &mut Context, request: Write) -> Result<String> {
+    let connection = context.connection;
+    context.catalog.refresh(connection)?;
+    Ok(match request {
+        Write::Insert { collection, documents, report } => {
+            documents::insert(context, &collection, &documents, report)?
+        }
+        Write::Modify(request) => documents::modify(context, &request)?,
+        Write::Delete { collection, filter, many, report } => {
+            documents::delete(context, &collection, &filter, many, report)?.to_string()
+        }
+        Write::CreateIndex { collection, fields, unique } => {
+            let collection = context.catalog.get_or_create(connection, &collection)?;
+            index::create(connection, &collection, &fields, unique)?;
+            "null".to_owned()
+        }
+        Write::DropIndex { collection, fields } => {
+            let collection = context.catalog.get(&collection);
+            collection.map_or(Ok(false), |c| index::remove(connection, &c, &fields))?.to_string()
+        }
+        Write::SetMigration { version } => {
+            run(connection, "UPDATE state SET migration = ?", [version])?.to_string()
+        }
+        Write::Retry { channel, events } => {
+            let recorder = context.recorder(channel)?;
+            recovery::retry(recorder, context.catalog, context.ids, events)?.to_string()
+        }
+        Write::Resync { channel, collections } => {
+            let recorder = context.recorder(channel)?;
+            recovery::resync(recorder, context.catalog, context.ids, collections)?.to_string()
+        }
+        Write::Discard { channel, events } => {
+            context.upkeep = Some((channel, Upkeep::Queued));
+            recovery::discard(connection, channel, events)?.to_string()
+        }
+        Write::Clear { channel } => {
+            context.upkeep = Some((channel, Upkeep::Cleared));
+            recovery::clear(connection, channel)?.to_string()
+        }
+        #[cfg(feature = "faults")]
+        Write::Sabotage { sql, panic } => {
+            connection.execute_batch(&sql)?;
+            assert!(!panic, "asked to");
+            "null".to_owned()
+        }
+    })
+}

@@ -1,0 +1,12 @@
+//! The native runtime: the threads, locks and open files around the core.
+//!
+//! A JS runtime has one [`Session`]. It sends requests, which never block, and collects replies
+//! from the session's mailbox. Each open file has one engine, shared by all sessions.
+
+mod engine;
+mod mailbox;
+mod platform;
+mod registry;
+mod session;
+
+pub use session::Session;

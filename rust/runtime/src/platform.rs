@@ -1,0 +1,74 @@
+//! The clocks, locks and reader threads that the core's writer uses on native hosts.
+
+use std::fs::File;
+use std::time::{Instant, SystemTime, UNIX_EPOCH};
+
+use crossbeam_channel::Sender;
+use fs4::TryLockError;
+use taladb_core::delivery::Channel;
+use taladb_core::{Code, Platform, Result, Task};
+
+/// Phones rarely share a file between processes, and each look costs battery.
+const POLL_MS: u64 = if cfg!(any(target_os = "android", target_os = "ios")) { 2000 } else { 100 };
+
+pub fn lock_path(database: &str, channel: Channel) -> String {
+    format!("{database}-{channel}-lock")
+}
+
+pub struct Native {
+    /// The file and its readers' queue. A database in memory has neither.
+    file: Option<(String, Sender<Task>)>,
+    locks: [Option<File>; 2],
+    started: Instant,
+}
+
+impl Native {
+    pub fn new(file: Option<(String, Sender<Task>)>) -> Native {
+        Native { file, locks: [None, None], started: Instant::now() }
+    }
+}
+
+impl Platform for Native {
+    fn wall_ms(&self) -> i64 {
+        SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64)
+    }
+
+    fn monotonic_ms(&self) -> u64 {
+        self.started.elapsed().as_millis() as u64
+    }
+
+    /// The lock is on a file of its own: closing any descriptor of the database would drop
+    /// SQLite's locks. The system frees it if its holder dies.
+    fn lock_sender(&mut self, channel: Channel) -> Result<bool> {
+        let (Some((database, _)), lock @ None) = (&self.file, &mut self.locks[channel as usize])
+        else {
+            return Ok(true);
+        };
+        let path = lock_path(database, channel);
+        let failed = |error| Code::CannotOpen.because(format!("{path}: {error}."));
+        let file =
+            File::options().create(true).write(true).truncate(false).open(&path).map_err(failed)?;
+        // The standard library's own `try_lock` is unsupported on Android.
+        match fs4::FileExt::try_lock(&file) {
+            Ok(()) => *lock = Some(file),
+            Err(TryLockError::WouldBlock) => {}
+            Err(TryLockError::Error(error)) => return Err(failed(error)),
+        }
+        Ok(lock.is_some())
+    }
+
+    fn unlock_sender(&mut self, channel: Channel) {
+        self.locks[channel as usize] = None;
+    }
+
+    fn offload(&mut self, task: Task) -> Option<Task> {
+        match &self.file {
+            Some((_, readers)) => readers.send(task).err().map(|unsent| unsent.0),
+            None => Some(task),
+        }
+    }
+
+    fn poll_ms(&self) -> Option<u64> {
+        self.file.as_ref().map(|_| POLL_MS)
+    }
+}

@@ -1,0 +1,113 @@
+//! The process's open files. Each has one engine, however many handles name it and however.
+
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+use std::path::Path;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use taladb_core::delivery::Channel;
+use taladb_core::storage::format::{self, MEMORY, PAGE_BYTES};
+use taladb_core::{Code, Error, Result};
+
+use crate::engine::Engine;
+use crate::platform::lock_path;
+
+/// Engines by path, with their number of users. It is held through each open, close and delete, so
+/// that none of them meets a file that another has half finished with.
+static OPEN: Mutex<BTreeMap<String, (Arc<Engine>, usize)>> = Mutex::new(BTreeMap::new());
+
+/// One user's share of an engine. Dropping the last one closes the file, which takes a while.
+pub struct Lease(pub Arc<Engine>);
+
+impl Lease {
+    pub fn take(path: &str, create: bool) -> Result<Lease> {
+        if path == MEMORY {
+            return Ok(Lease(Arc::new(Engine::open(path)?)));
+        }
+        let mut open = OPEN.lock();
+        let path = real_path(path)?;
+        if let Some((engine, users)) = open.get_mut(&path) {
+            *users += 1;
+            return Ok(Lease(engine.clone()));
+        }
+        let named = |error: Error| error.code.because(format!("{path}: {}", error.message));
+        let engine =
+            Arc::new(check_size(&path, create).and_then(|()| Engine::open(&path)).map_err(named)?);
+        open.insert(path, (engine.clone(), 1));
+        Ok(Lease(engine))
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let mut open = OPEN.lock();
+        match open.get_mut(&self.0.path) {
+            Some((_, users)) if *users > 1 => *users -= 1,
+            _ => {
+                open.remove(&self.0.path);
+                self.0.stop();
+            }
+        }
+    }
+}
+
+/// Deletes a database with its side files, and tells whether there was one.
+pub fn delete(path: &str) -> Result<bool> {
+    let open = OPEN.lock();
+    if !Path::new(path).exists() {
+        return Ok(false);
+    }
+    let path = real_path(path)?;
+    if open.contains_key(&path) || format::is_in_use(&path) {
+        return Err(Code::DatabaseInUse
+            .because(format!("{path} is open, here or in another process. Close it first.")));
+    }
+    // The log goes first: left behind, it would be taken for a new database's.
+    let logs = ["-wal", "-shm", "-journal"].map(|suffix| format!("{path}{suffix}"));
+    let locks = Channel::ALL.map(|channel| lock_path(&path, channel));
+    for file in logs.iter().chain(&locks).chain([&path]) {
+        match std::fs::remove_file(file) {
+            Err(error) if error.kind() != ErrorKind::NotFound => {
+                return Err(Code::IoError.because(format!("{file} could not be deleted: {error}.")));
+            }
+            _ => {}
+        }
+    }
+    Ok(true)
+}
+
+fn real_path(given: &str) -> Result<String> {
+    let path = Path::new(given);
+    let real = path
+        .canonicalize()
+        .ok()
+        .or_else(|| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?)));
+    match real {
+        Some(real) if real.is_dir() => {
+            Err(Code::CannotOpen.because(format!("{given} is a folder. Name a file in it.")))
+        }
+        Some(real) => Ok(real.to_string_lossy().into_owned()),
+        None => Err(Code::CannotOpen
+            .because(format!("The folder of {given} does not exist. Create it first."))),
+    }
+}
+
+/// Refuses what SQLite would let through: it overwrites a file of one byte, and reads the missing
+/// part of a last page as zeros.
+fn check_size(path: &str, create: bool) -> Result<()> {
+    let size = |path: &str| std::fs::metadata(path).map_or(0, |file| file.len());
+    let recovering = ["-wal", "-journal"].iter().any(|log| size(&format!("{path}{log}")) > 0);
+    match size(path) {
+        0 if !create => Err(Code::CannotOpen.because("There is no such database.")),
+        1 => {
+            Err(Code::NotADatabase
+                .because("The file is not a TalaDB database. It was left as it is."))
+        }
+        bytes if !bytes.is_multiple_of(PAGE_BYTES) && !recovering => {
+            format::check_identity(path)?;
+            Err(Error::corrupt("The database is cut short"))
+        }
+        _ => Ok(()),
+    }
+}
