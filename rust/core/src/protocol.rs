@@ -289,11 +289,13 @@ pub enum Control {
     Unwatch {
         watch: u32,
     },
-    /// A sender tells what became of its requests and asks for more. `now` is its monotonic clock.
+    /// A sender tells what became of its requests and, if it is `ready`, asks for more.
+    /// `now` is its monotonic clock.
     Deliver {
         channel: Channel,
         now: u64,
         reports: Vec<Report>,
+        ready: bool,
     },
     Pause {
         channel: Channel,

@@ -5,7 +5,11 @@ import { messageOf, TalaDBError } from '../../errors'
 import type { Engine } from '../../host'
 
 interface Addon {
-  Session: new () => Engine
+  Session: new (ring: () => void) => {
+    send(request: string): string
+    take(): string
+    keepAlive(awaited: boolean): void
+  }
 }
 
 function load(): Addon {
@@ -32,5 +36,18 @@ function load(): Addon {
 }
 
 export function connect(): Engine {
-  return new (load().Session)()
+  let receive: (batch: string) => void
+  const session = new (load().Session)(collect)
+  // The session rings again only once it has been found empty.
+  function collect(): void {
+    for (let batch = session.take(); batch !== ''; batch = session.take()) receive(batch)
+  }
+  return {
+    send: (request) => session.send(request),
+    listen(listener) {
+      receive = listener
+      collect()
+    },
+    keepAlive: (awaited) => session.keepAlive(awaited),
+  }
 }

@@ -297,6 +297,7 @@ impl Courier {
         asker: &Arc<Caller>,
         now: u64,
         reports: Vec<Report>,
+        ready: bool,
     ) -> Result<Work> {
         if let Some(sender) = self.senders.iter_mut().find(|sender| sender.caller == asker.id) {
             sender.asker = Some((asker.clone(), false));
@@ -307,6 +308,7 @@ impl Courier {
             .into_iter()
             .for_each(|report| self.settle(report, &settings, now, desk.platform.wall_ms()));
         let work = self.record(desk, &settings).and_then(|()| match is_sender {
+            true if !ready => Ok(Work::default()),
             true => self.dispatch(desk, &settings, now),
             false => {
                 self.wake(desk.mail);

@@ -59,11 +59,11 @@ impl<P: Platform> Writer<P> {
             Control::Unwatch { watch } => {
                 self.watches.0.retain(|w| (w.caller.id, w.id) != (caller.id, watch))
             }
-            Control::Deliver { channel, now, reports } => {
+            Control::Deliver { channel, now, reports, ready } => {
                 // Losing the record of a delivery only repeats it, so it need not wait for the disk.
                 self.set_flushes(false)?;
                 let work = self.at_desk(channel, |courier, desk| {
-                    courier.exchange(desk, caller, now, reports)
+                    courier.exchange(desk, caller, now, reports, ready)
                 })?;
                 return Ok(serialized(&work));
             }

@@ -1,0 +1,270 @@
+import {
+  ARRAY,
+  BOOLEAN,
+  check,
+  checkOptions,
+  COUNT,
+  FUNCTION,
+  NAME,
+  NAMES,
+  OBJECT,
+} from './arguments'
+import { iterate } from './cursor'
+import type { Connection } from './engine/connection'
+import type { Scope } from './engine/scope'
+import { TalaDBError } from './errors'
+import type { Subscriber } from './live-queries'
+import { judgeWith, then, validate, type Schema } from './schema'
+import type {
+  Explanation,
+  IndexInfo,
+  IndexOptions,
+  LiveOptions,
+  UpdateOptions,
+  WriteOptions,
+} from './types/collection'
+import {
+  encodeDocument,
+  encodeDocuments,
+  encodeFilter,
+  encodeOption,
+  encodeString,
+  encodeUpdate,
+  isObject,
+  toJson,
+} from './values/encode'
+import { warn } from './warn'
+
+interface QueryOptions {
+  sort?: object | undefined
+  skip?: number | undefined
+  limit?: number | undefined
+  projection?: object | undefined
+}
+
+const FIND_ONE = { sort: OBJECT, skip: COUNT, projection: OBJECT }
+const FIND = { ...FIND_ONE, limit: COUNT }
+const LIVE = { onError: FUNCTION }
+const WRITE = { report: BOOLEAN }
+const UPDATE = { ...WRITE, upsert: BOOLEAN }
+
+/** The calls of a collection, untyped. `types/collection.ts` describes them to apps. */
+export class CollectionCalls {
+  private readonly named: string
+
+  constructor(
+    readonly name: string,
+    private readonly connection: Connection,
+    private readonly scope: Scope,
+    private readonly schema: Schema | undefined,
+  ) {
+    check("A collection's name", name, NAME)
+    this.named = `"collection":${toJson(name)}`
+  }
+
+  async insert(document: unknown, options?: WriteOptions): Promise<string> {
+    const ids = await this.store([document], options, ([one]) => `[${encodeDocument(one)}]`)
+    return ids[0]!
+  }
+
+  async insertMany(documents: readonly unknown[], options?: WriteOptions): Promise<string[]> {
+    check('The argument of insertMany', documents, ARRAY, 'INVALID_DOCUMENT')
+    return this.store(documents, options, encodeDocuments)
+  }
+
+  async find(filter: unknown = {}, options?: QueryOptions): Promise<unknown[]> {
+    checkOptions(options, FIND)
+    return this.scope.read(`{"find":${this.query(filter, options)}}`)
+  }
+
+  async findOne(filter: unknown = {}, options?: QueryOptions): Promise<unknown> {
+    const id = isObject(filter) && filter._id
+    if (
+      typeof id === 'string' &&
+      options === undefined &&
+      Reflect.ownKeys(filter as object).length === 1
+    ) {
+      return this.scope.read(`{"get":{${this.named},"id":${encodeString(id)}}}`, true)
+    }
+    checkOptions(options, FIND_ONE)
+    const found = await this.find(filter, { ...options, limit: 1 })
+    return found[0] ?? null
+  }
+
+  async count(filter: unknown = {}): Promise<number> {
+    return this.scope.read(`{"count":${this.query(filter)}}`)
+  }
+
+  iterate(filter: unknown = {}, options?: QueryOptions): AsyncIterableIterator<unknown> {
+    return iterate(this.connection, this.scope, () => {
+      checkOptions(options, FIND)
+      return this.query(filter, options)
+    })
+  }
+
+  async explain(filter: unknown = {}, options?: QueryOptions): Promise<Explanation> {
+    checkOptions(options, FIND)
+    return this.scope.read(`{"explain":${this.query(filter, options)}}`)
+  }
+
+  async updateOne(filter: unknown, update: unknown, options?: UpdateOptions): Promise<boolean> {
+    return (await this.update(filter, update, false, options)) > 0
+  }
+
+  async updateMany(filter: unknown, update: unknown, options?: UpdateOptions): Promise<number> {
+    return this.update(filter, update, true, options)
+  }
+
+  async replaceOne(filter: unknown, document: unknown, options?: UpdateOptions): Promise<boolean> {
+    const request = this.modification(filter, options)
+    // A schema may require the `_id` that only the filter gives.
+    const id = isObject(filter) && filter._id
+    const whole =
+      typeof id === 'string' && this.schema && isObject(document)
+        ? { _id: id, ...document }
+        : document
+    const count = await then(this.schema ? validate(this.schema, [whole]) : [whole], ([valid]) =>
+      this.scope.write<number>(
+        `{"modify":{${request},"replace":true,"update":${encodeDocument(valid)}}}`,
+      ),
+    )
+    return count > 0
+  }
+
+  async deleteOne(filter: unknown, options?: WriteOptions): Promise<boolean> {
+    return (await this.delete(filter, false, options)) > 0
+  }
+
+  async deleteMany(filter: unknown, options?: WriteOptions): Promise<number> {
+    return this.delete(filter, true, options)
+  }
+
+  async createIndex(fields: string | readonly string[], options?: IndexOptions): Promise<void> {
+    checkOptions(options, { unique: BOOLEAN })
+    const unique = options?.unique ?? false
+    await this.scope.write(`{"createIndex":{${this.index(fields)},"unique":${unique}}}`)
+  }
+
+  async dropIndex(fields: string | readonly string[]): Promise<boolean> {
+    return this.scope.write(`{"dropIndex":{${this.index(fields)}}}`)
+  }
+
+  async listIndexes(): Promise<IndexInfo[]> {
+    return this.scope.read(`{"listIndexes":{${this.named}}}`)
+  }
+
+  protected target(filter: unknown): string {
+    return `${this.named},"filter":${encodeFilter(filter)}`
+  }
+
+  protected query(filter: unknown, { sort, skip, limit, projection }: QueryOptions = {}): string {
+    let query = this.target(filter)
+    if (sort) query += `,"sort":${encodeOption('sort', sort)}`
+    if (skip) query += `,"skip":${skip}`
+    if (limit !== undefined) query += `,"limit":${limit}`
+    if (projection) query += `,"projection":${encodeOption('projection', projection)}`
+    return `{${query}}`
+  }
+
+  private reporting(options: WriteOptions | undefined): string {
+    return `"report":${options?.report ?? this.scope.report}`
+  }
+
+  private store(
+    documents: readonly unknown[],
+    options: WriteOptions | undefined,
+    encode: (documents: readonly unknown[]) => string,
+  ): Promise<string[]> | string[] {
+    checkOptions(options, WRITE)
+    const request = `${this.named},${this.reporting(options)}`
+    return then<readonly unknown[], string[]>(
+      this.schema ? validate(this.schema, documents) : documents,
+      (valid) => this.scope.write(`{"insert":{${request},"documents":${encode(valid)}}}`),
+    )
+  }
+
+  private modification(filter: unknown, options: UpdateOptions | undefined): string {
+    checkOptions(options, UPDATE)
+    return `${this.target(filter)},"upsert":${options?.upsert ?? false},${this.reporting(options)}`
+  }
+
+  private update(
+    filter: unknown,
+    update: unknown,
+    many: boolean,
+    options?: UpdateOptions,
+  ): Promise<number> {
+    const request = `{"modify":{${this.modification(filter, options)},"many":${many},"update":${encodeUpdate(update)}`
+    return this.schema
+      ? this.scope.writeJudged(
+          `${request},"preview":true}}`,
+          judgeWith(this.schema),
+          `${request}}}`,
+        )
+      : this.scope.write(`${request}}}`)
+  }
+
+  private delete(filter: unknown, many: boolean, options?: WriteOptions): Promise<number> {
+    checkOptions(options, WRITE)
+    return this.scope.write(
+      `{"delete":{${this.target(filter)},"many":${many},${this.reporting(options)}}}`,
+    )
+  }
+
+  private index(fields: string | readonly string[]): string {
+    const names = typeof fields === 'string' ? [fields] : fields
+    check("An index's fields", names, { ...NAMES, what: 'a field name or an array of them' })
+    return `${this.named},"fields":${toJson(names)}`
+  }
+}
+
+type Watch = (target: string, request: string, subscriber: Subscriber) => () => void
+
+/** A collection outside a transaction, which can also be subscribed to. */
+export class LiveCollectionCalls extends CollectionCalls {
+  constructor(
+    private readonly watch: Watch,
+    ...rest: ConstructorParameters<typeof CollectionCalls>
+  ) {
+    super(...rest)
+  }
+
+  subscribe(
+    filter: unknown = {},
+    callback: (documents: never) => void,
+    options?: QueryOptions & LiveOptions,
+  ): () => void {
+    checkOptions(options, { ...FIND, ...LIVE })
+    return this.live('find', filter, callback, options)
+  }
+
+  subscribeCount(
+    filter: unknown = {},
+    callback: (count: never) => void,
+    options?: LiveOptions,
+  ): () => void {
+    checkOptions(options, LIVE)
+    return this.live('count', filter, callback, options)
+  }
+
+  private live(
+    read: string,
+    filter: unknown,
+    callback: (result: never) => void,
+    options: QueryOptions & LiveOptions = {},
+  ): () => void {
+    check('The callback', callback, FUNCTION)
+    const { onError = (error: TalaDBError): void => warn('A live query failed.', error) } = options
+    try {
+      const request = `{"${read}":${this.query(filter, options)}}`
+      return this.watch(this.target(filter), request, {
+        onResult: callback as Subscriber['onResult'],
+        onError,
+      })
+    } catch (error) {
+      if (!options.onError || !(error instanceof TalaDBError)) throw error
+      onError(error)
+      return () => {}
+    }
+  }
+}

@@ -1,0 +1,79 @@
+import { TalaDBError } from '../errors'
+import type { Engine } from '../host'
+import { revive } from '../values/decode'
+import type { Failure, Notice, Route } from './protocol'
+
+interface Call {
+  resolve(result: unknown): void
+  reject(error: TalaDBError): void
+  background: boolean
+}
+
+const TAGGED = 1
+const FAILED = 2
+
+/** Pairs a JS runtime's requests with their replies, and hands out the notices. */
+export class Link {
+  readonly listeners = new Map<number, (notice: Notice) => void>()
+  private readonly calls = new Map<number, Call>()
+  private serial = 0
+  private awaited = 0
+  private alive = false
+
+  constructor(private readonly engine: Engine) {
+    engine.listen((batch) => {
+      this.receive(batch)
+      this.keepAlive()
+    })
+  }
+
+  /** A number for a handle, transaction, watch or cursor. */
+  number(): number {
+    return (this.serial = (this.serial % 0xffff_ffff) + 1)
+  }
+
+  /** A call in the `background` does not keep a Node.js process alive. */
+  call<T>(
+    route: Route,
+    handle: number,
+    transaction: number,
+    body: string,
+    background = false,
+  ): Promise<T> {
+    return new Promise<T>((resolve, reject) => {
+      const call = this.number()
+      const answer = this.engine.send(`${route} ${call} ${handle} ${transaction} ${body}`)
+      this.calls.set(call, { resolve, reject, background })
+      if (!background) this.awaited++
+      if (answer !== '') this.receive(answer)
+      this.keepAlive()
+    })
+  }
+
+  private keepAlive(): void {
+    if (this.alive !== this.awaited > 0) this.engine.keepAlive?.((this.alive = !this.alive))
+  }
+
+  private receive(batch: string): void {
+    for (const [number, kind, content] of JSON.parse(batch) as [number, number, unknown][]) {
+      if (number === 0) {
+        this.listeners.get(kind)?.(content as Notice)
+        continue
+      }
+      const call = this.calls.get(number)
+      if (!call) continue
+      this.calls.delete(number)
+      if (!call.background) this.awaited--
+      if (kind === FAILED) call.reject(errorOf(content as Failure))
+      else call.resolve(kind === TAGGED ? revive(content) : content)
+    }
+  }
+}
+
+export function errorOf({ code, message }: Failure): TalaDBError {
+  return new TalaDBError(code, message)
+}
+
+export function closedError(): TalaDBError {
+  return new TalaDBError('DATABASE_CLOSED', 'The database is closed. Open it again to use it.')
+}

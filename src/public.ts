@@ -1,0 +1,23 @@
+// What every host's entry exports, beside `openDB`, `deleteDB` and `TalaDBModule`.
+
+export type {
+  Config,
+  DurabilityConfig,
+  HeaderSource,
+  SyncConfig,
+  WebhookConfig,
+} from './config/types'
+export { TalaDBError, type ErrorCode } from './errors'
+export type { Schema, SchemaIssue } from './schema'
+export type * from './types/collection'
+export type {
+  CollectionOptions,
+  Database,
+  Migration,
+  OpenOptions,
+  Transaction,
+  TransactionOptions,
+} from './types/database'
+export type * from './types/delivery'
+export type { AnyDocument, EngineFields, NewDocument, Path, Stored } from './types/paths'
+export type * from './types/query'

@@ -1,0 +1,108 @@
+import type { TalaDBError } from '../errors'
+import type { AnyDocument, NewDocument, Path } from './paths'
+import type { Filter, Projected, Projection, Sort, Update } from './query'
+
+/** Refuses keys of a projection that are no path, which inference alone would let through. */
+type Only<P, T> = P & { [K in Exclude<keyof P, Path<T>>]: never }
+
+export interface FindOptions<T, P = undefined> {
+  /** Without it, documents come in insertion order, as do those that tie. */
+  sort?: Sort<T> | undefined
+  skip?: number | undefined
+  limit?: number | undefined
+  projection?: Only<P, T> | undefined
+}
+
+export interface WriteOptions {
+  /** False makes no event, for data that came from the backend. Live queries still update. */
+  report?: boolean | undefined
+}
+
+export interface UpdateOptions extends WriteOptions {
+  /** Inserts a document if none matches. */
+  upsert?: boolean | undefined
+}
+
+export interface LiveOptions {
+  onError?: ((error: TalaDBError) => void) | undefined
+}
+
+export interface IndexOptions {
+  unique?: boolean | undefined
+}
+
+export interface IndexInfo {
+  fields: string[]
+  unique: boolean
+}
+
+export interface Explanation {
+  /** Whether the query reads the whole collection or part of an index. */
+  scan: 'collection' | 'index'
+  /** The fields of each index that it reads. */
+  indexes: string[][]
+  /** Whether an index gives the order, or the matches are sorted in memory. */
+  sort: 'none' | 'index' | 'memory'
+}
+
+type Shape<T> = Projection<T> | undefined
+
+/** A collection of documents of type `T`. `Input` is what its schema takes, if that differs. */
+export interface TransactionCollection<T = AnyDocument, Input = T> {
+  readonly name: string
+  /** Gives the document's `_id`. */
+  insert(document: NewDocument<Input>, options?: WriteOptions): Promise<string>
+  /** Inserts all or none, and gives the ids. */
+  insertMany(documents: readonly NewDocument<Input>[], options?: WriteOptions): Promise<string[]>
+  find<const P extends Shape<T> = undefined>(
+    filter?: Filter<T>,
+    options?: FindOptions<T, P>,
+  ): Promise<Projected<T, P>[]>
+  findOne<const P extends Shape<T> = undefined>(
+    filter?: Filter<T>,
+    options?: Omit<FindOptions<T, P>, 'limit'>,
+  ): Promise<Projected<T, P> | null>
+  count(filter?: Filter<T>): Promise<number>
+  /** Streams a result of any size in bounded memory. */
+  iterate<const P extends Shape<T> = undefined>(
+    filter?: Filter<T>,
+    options?: FindOptions<T, P>,
+  ): AsyncIterableIterator<Projected<T, P>>
+  /** Tells how `find` would run, without running it. */
+  explain(filter?: Filter<T>, options?: FindOptions<T, Projection<T>>): Promise<Explanation>
+  /** Tells whether a document matched or was upserted. */
+  updateOne(filter: Filter<T>, update: Update<T>, options?: UpdateOptions): Promise<boolean>
+  /** Updates all matches or none, and gives their number. */
+  updateMany(filter: Filter<T>, update: Update<T>, options?: UpdateOptions): Promise<number>
+  /** Replaces all but the `_id`. Tells whether a document matched or was upserted. */
+  replaceOne(
+    filter: Filter<T>,
+    document: NewDocument<Input>,
+    options?: UpdateOptions,
+  ): Promise<boolean>
+  deleteOne(filter: Filter<T>, options?: WriteOptions): Promise<boolean>
+  deleteMany(filter: Filter<T>, options?: WriteOptions): Promise<number>
+  /** Does nothing if the index exists, so it can be called at every start. */
+  createIndex(fields: Path<T> | readonly Path<T>[], options?: IndexOptions): Promise<void>
+  /** Tells whether there was such an index. */
+  dropIndex(fields: string | readonly string[]): Promise<boolean>
+  listIndexes(): Promise<IndexInfo[]>
+}
+
+export interface Collection<T = AnyDocument, Input = T> extends TransactionCollection<T, Input> {
+  /**
+   * Calls back with the result, and again after each commit that changes it. An unchanged document
+   * is the same object each time. Returns a function that unsubscribes.
+   */
+  subscribe<const P extends Shape<T> = undefined>(
+    filter: Filter<T>,
+    callback: (documents: Projected<T, P>[]) => void,
+    options?: FindOptions<T, P> & LiveOptions,
+  ): () => void
+  /** Like `subscribe`, for the number of matches. */
+  subscribeCount(
+    filter: Filter<T>,
+    callback: (count: number) => void,
+    options?: LiveOptions,
+  ): () => void
+}

@@ -1,0 +1,74 @@
+import type { Config } from '../config/types'
+import type { Schema } from '../schema'
+import type { Collection, TransactionCollection, WriteOptions } from './collection'
+import type { Delivery, WebhookStats } from './delivery'
+import type { AnyDocument } from './paths'
+
+export interface CollectionOptions<T, Input> {
+  /** Guards inserts, replacements and updates. */
+  schema?: Schema<T, Input> | undefined
+}
+
+export interface Transaction {
+  /** Keeps the schema that `db.collection` was last given for this name. */
+  collection<T = AnyDocument, Input = T>(
+    name: string,
+    options?: CollectionOptions<T, Input>,
+  ): TransactionCollection<T, Input>
+}
+
+export interface TransactionOptions extends WriteOptions {
+  /** The transaction is rolled back if it makes no call for this long. Default: 5,000. */
+  timeoutMs?: number | undefined
+}
+
+export interface Database {
+  collection<T = AnyDocument, Input = T>(
+    name: string,
+    options?: CollectionOptions<T, Input>,
+  ): Collection<T, Input>
+  /** The names of the collections, without the reserved ones that start with `_`. */
+  listCollections(): Promise<string[]>
+  /** Commits all that `work` writes through `tx`, or nothing if it throws. Gives its result. */
+  transaction<T>(
+    work: (tx: Transaction) => T | Promise<T>,
+    options?: TransactionOptions,
+  ): Promise<T>
+  /** Writes a consistent copy to a new file, while writes go on. */
+  backup(name: string): Promise<void>
+  /** Finishes earlier writes, and gives delivery up to 5 seconds. Closing twice is harmless. */
+  close(): Promise<void>
+  webhookStats(): WebhookStats
+  /** The same as `webhook.flush`. */
+  flushWebhook(timeoutMs?: number): Promise<boolean>
+  readonly webhook: Delivery
+  readonly sync: Delivery
+}
+
+export interface Migration {
+  /** A whole number from 1. A file runs each version above its own, once, in order. */
+  version: number
+  description?: string | undefined
+  up(tx: Transaction): unknown
+}
+
+export interface OpenOptions extends Config {
+  /** The same blocks in one object. A block given beside it takes its place. */
+  config?: Config | undefined
+  /** On Node.js, the config file to read in place of the one in the working directory. */
+  configPath?: string | undefined
+  migrations?: readonly Migration[] | undefined
+  /** False refuses to make a database that does not exist. Default: true. */
+  create?: boolean | undefined
+}
+
+export interface Client {
+  /** Opens or makes a database. The name ':memory:' gives a new one that has no file. */
+  openDB(this: void, name: string, options?: OpenOptions): Promise<Database>
+  /** Deletes a database that no one has open, and tells whether there was one. */
+  deleteDB(this: void, name: string): Promise<boolean>
+  TalaDBModule: {
+    /** Opens a database and starts delivery. Later calls of `openDB` with this name use `config`. */
+    initialize(name: string, config?: Config | string): Promise<void>
+  }
+}

@@ -1,0 +1,227 @@
+// Values to the core's JSON. What JSON lacks becomes a string that begins with U+0001 and a letter;
+// rust/core/src/value/json.rs lists them.
+
+import { TalaDBError } from '../errors'
+
+const TAG = '\u0001'
+const MAX_DEPTH = 100
+const MAX_BYTES = 16 * 1024 * 1024
+
+interface Rules {
+  code: 'INVALID_DOCUMENT' | 'INVALID_FILTER' | 'INVALID_UPDATE' | 'INVALID_ARGUMENT'
+  noun: string
+  /** Operators add levels around a value. The core checks the document that results. */
+  depth: number
+  /** `undefined` is an error and a RegExp is not. */
+  matching?: boolean
+}
+
+const DOCUMENT: Rules = { code: 'INVALID_DOCUMENT', noun: 'document', depth: MAX_DEPTH }
+const UPDATE: Rules = { code: 'INVALID_UPDATE', noun: 'update', depth: MAX_DEPTH + 3 }
+const FILTER: Rules = {
+  code: 'INVALID_FILTER',
+  noun: 'filter',
+  depth: MAX_DEPTH + 3,
+  matching: true,
+}
+const OPERAND: Rules = { ...UPDATE, matching: true }
+const OPTION: Rules = { code: 'INVALID_ARGUMENT', noun: 'option', depth: MAX_DEPTH }
+
+/** Thrown inside a walk. It gathers its path on the way out, so a walk that succeeds keeps none. */
+class Refusal {
+  readonly keys: (string | number)[] = []
+  readonly parents: object[] = []
+  constructor(readonly what: string) {}
+}
+
+/** What is left of the size limit, counted low so that only a sure excess is refused here. */
+let budget = 0
+
+function typeOf(value: unknown): string {
+  return Object.prototype.toString.call(value).slice(8, -1)
+}
+
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return typeOf(value) === 'Object'
+}
+
+function base64(bytes: Uint8Array): string {
+  if ((budget -= (bytes.length * 4) / 3) < 0) throw new Refusal('too large')
+  let binary = ''
+  for (let at = 0; at < bytes.length; at += 8192) {
+    binary += String.fromCharCode.apply(null, bytes.subarray(at, at + 8192) as unknown as number[])
+  }
+  return btoa(binary)
+}
+
+/** Gives `value` itself unless something in it needs a tag, so plain data is never copied. */
+function prepare(value: unknown, rules: Rules, depth: number): unknown {
+  switch (typeof value) {
+    case 'string':
+      if ((budget -= value.length) < 0) throw new Refusal('too large')
+      return value.charCodeAt(0) === 1 ? `${TAG}s${value}` : value
+    case 'number':
+      if (value - value !== 0) throw new Refusal(String(value))
+      return value === 0 && 1 / value < 0 ? `${TAG}z` : value
+    case 'boolean':
+      return value
+    case 'undefined':
+      if (rules.matching) throw new Refusal('undefined')
+      return value
+    case 'object':
+      if (value === null) return value
+      return Array.isArray(value) || Object.getPrototypeOf(value) === Object.prototype
+        ? prepareMembers(value, rules, depth)
+        : prepareInstance(value, rules, depth)
+    default:
+      throw new Refusal(typeof value === 'bigint' ? 'a BigInt' : `a ${typeof value}`)
+  }
+}
+
+function prepareMembers(value: object, rules: Rules, depth: number): object {
+  const members = value as Record<string | number, unknown>
+  const keys = Array.isArray(value) ? undefined : Object.keys(value)
+  const length = (keys ?? (value as unknown[])).length
+  if (depth > rules.depth) throw new Refusal('too deep')
+  if ((budget -= length) < 0) throw new Refusal('too large')
+  // An object whose content cannot be seen must not pass for {}, which matches everything.
+  if (rules.matching && keys && Object.getOwnPropertySymbols(value).some(isEnumerable, value)) {
+    throw new Refusal('an object with a symbol for a key')
+  }
+  let copy: typeof members | undefined
+  let key: string | number = 0
+  try {
+    for (let at = 0; at < length; at++) {
+      key = keys ? keys[at]! : at
+      const member = members[key]
+      const prepared = prepare(member, rules, depth + 1)
+      if (prepared !== member) {
+        // With no prototype, `__proto__` is a key like any other.
+        copy ??= Object.assign(keys ? Object.create(null) : [], value) as typeof members
+        copy[key] = prepared
+      }
+    }
+  } catch (error) {
+    if (error instanceof Refusal) {
+      error.keys.unshift(key)
+      error.parents.unshift(value)
+    }
+    throw error
+  }
+  return copy ?? value
+}
+
+function isEnumerable(this: object, key: symbol): boolean {
+  return Object.prototype.propertyIsEnumerable.call(this, key)
+}
+
+// Types are told by name and not by `instanceof`, which fails across realms, as under Jest.
+function prepareInstance(value: object, rules: Rules, depth: number): unknown {
+  const type = typeOf(value)
+  if (type === 'Date') {
+    const ms = (value as Date).getTime()
+    if (Number.isNaN(ms)) throw new Refusal('an invalid Date')
+    return `${TAG}d${ms}`
+  }
+  if (type === 'Uint8Array') return `${TAG}b${base64(value as Uint8Array)}`
+  if (type === 'Float32Array') {
+    const floats = value as Float32Array
+    const text = base64(new Uint8Array(floats.buffer, floats.byteOffset, floats.byteLength))
+    if (!floats.every(Number.isFinite)) throw new Refusal('a Float32Array with NaN or Infinity')
+    return `${TAG}f${text}`
+  }
+  if (type === 'RegExp' && rules.matching) {
+    return `${TAG}r${(value as RegExp).flags}/${(value as RegExp).source}`
+  }
+  const prototype = Object.getPrototypeOf(value) as { toJSON?: unknown } | null
+  if (typeof prototype?.toJSON === 'function' && !/^(Map|Set)$/.test(type)) {
+    const json: unknown = prototype.toJSON.call(value)
+    return prepare(isObject(json) ? { ...json } : json, rules, depth)
+  }
+  if (type !== 'Object') throw new Refusal(`${/^[AEIO]/.test(type) ? 'an' : 'a'} ${type}`)
+  const isClass = prototype !== null && Object.getPrototypeOf(prototype) !== null
+  if (rules.matching && isClass && Object.keys(value).length === 0) {
+    throw new Refusal('a class instance with no fields of its own')
+  }
+  return prepareMembers(value, rules, depth)
+}
+
+function explain({ what, keys, parents }: Refusal, rules: Rules, where: string): TalaDBError {
+  const subject = `The ${rules.noun}${where}`
+  if (what === 'too large') return new TalaDBError('LIMIT_EXCEEDED', `${subject} is over 16 MiB.`)
+  const repeat = parents.findIndex((parent, at) => parents.indexOf(parent) < at)
+  const path = JSON.stringify((repeat < 0 ? keys : keys.slice(0, repeat)).join('.'))
+  if (repeat >= 0) {
+    return new TalaDBError(rules.code, `${subject} holds a cycle at ${path}. Store an id there.`)
+  }
+  if (what === 'too deep') {
+    const message = `${subject} nests over ${MAX_DEPTH} levels deep, under ${JSON.stringify(keys[0])}.`
+    return new TalaDBError('LIMIT_EXCEEDED', message)
+  }
+  const advice =
+    what !== 'undefined'
+      ? 'Use JSON values, Date, Uint8Array or Float32Array.'
+      : rules === FILTER && keys.length === 1
+        ? `To match documents without it, use { ${keys[0]}: { $exists: false } }.`
+        : 'Give it a value, or leave it out.'
+  const place = keys.length > 0 ? `${path}${where}` : subject
+  return new TalaDBError(rules.code, `${place} is ${what}. ${advice}`)
+}
+
+function checked(value: unknown, rules: Rules, position?: number): unknown {
+  budget = MAX_BYTES
+  const where = (): string => (position === undefined ? '' : ` at position ${position}`)
+  try {
+    const prepared = prepare(value, rules, 1)
+    if (typeof prepared === 'object' && prepared !== null && !Array.isArray(prepared)) {
+      return prepared
+    }
+  } catch (error) {
+    throw error instanceof Refusal ? explain(error, rules, where()) : error
+  }
+  throw new TalaDBError(rules.code, `The ${rules.noun}${where()} must be an object.`)
+}
+
+/** JSON text with half a surrogate pair replaced by U+FFFD, since the core holds UTF-8. */
+export function toJson(value: unknown): string {
+  const text = JSON.stringify(value)
+  if (!text.includes('\\ud')) return text
+  const mended = text.replace(/\\(?:\\|ud[89a-f][0-9a-f]{2})/g, (escape) =>
+    escape === '\\\\' ? escape : '\ufffd',
+  )
+  // Two keys may have become one.
+  return mended === text ? text : JSON.stringify(JSON.parse(mended))
+}
+
+export function encodeDocument(document: unknown): string {
+  return toJson(checked(document, DOCUMENT))
+}
+
+export function encodeDocuments(documents: readonly unknown[]): string {
+  return toJson(Array.from(documents, (document, at) => checked(document, DOCUMENT, at)))
+}
+
+export function encodeFilter(filter: unknown): string {
+  if (filter === undefined) {
+    throw new TalaDBError('INVALID_FILTER', 'This call needs a filter. To mean all, pass {}.')
+  }
+  return toJson(checked(filter, FILTER))
+}
+
+/** `$set` takes a part of a document. Every other operator takes operands, as a filter does. */
+export function encodeUpdate(update: unknown): string {
+  if (!isObject(update)) throw new TalaDBError('INVALID_UPDATE', 'The update must be an object.')
+  const parts = Object.keys(update).map((name) => {
+    const isPart = name.startsWith('$set') || update[name] === undefined
+    return checked({ [name]: update[name] }, isPart ? UPDATE : OPERAND)
+  })
+  return toJson(Object.assign(Object.create(null), ...parts))
+}
+
+export function encodeOption(name: string, option: unknown): string {
+  return toJson(checked(option, { ...OPTION, noun: `option "${name}"` }))
+}
+
+export function encodeString(text: string): string {
+  return toJson(text.charCodeAt(0) === 1 ? `${TAG}s${text}` : text)
+}
