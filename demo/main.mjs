@@ -65,7 +65,7 @@ async function demo(folder) {
 
   owed.PUT = await writer.run('update')
   await receiver.stop()
-  say(`2. Made ${number(owed.PUT)} updates, and stopped the receiver while they were being sent.`)
+  say(`2. Made ${number(owed.PUT)} updates, and stopped the receiver at once.`)
 
   owed.DELETE = await writer.run('remove')
   say(`3. Deleted ${number(owed.DELETE)} cities with the receiver down.`)

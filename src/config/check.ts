@@ -14,8 +14,6 @@ import {
 } from './rules'
 import type { ChannelConfig, Config, HeaderSource, SyncConfig, WebhookConfig } from './types'
 
-const batchKeys = object<{ max_events?: number }>({ max_events: integer(1, 10_000) })
-
 // What a URL, a secret or a certificate holds is for the core to judge: Hermes has no sound URL.
 const CHANNEL: Rules<ChannelConfig> = {
   enabled: boolean,
@@ -33,11 +31,7 @@ const CHANNEL: Rules<ChannelConfig> = {
   concurrency: integer(1, 256),
   max_outbox_bytes: integer(1, Number.MAX_SAFE_INTEGER),
   signing_secret: string,
-  batch: (value, path) => {
-    const { max_events } = batchKeys(value, path)
-    if (max_events === undefined) throw new Fault(`"${path}.max_events" is required.`)
-    return { max_events }
-  },
+  batch: object({ max_events: integer(1, 10_000) }),
 }
 
 function channel<T extends ChannelConfig>(rules: Rules<T>): Rule<T> {

@@ -29,14 +29,14 @@ export interface ChannelConfig {
   durable?: boolean
   /** How long one request may take. Default: 30,000. */
   timeout_ms?: number
-  /** Requests in flight at once, from 1 to 256. */
+  /** Requests in flight at once, from 1 to 256. Default: 8. */
   concurrency?: number
   /** The most that unsent events may take up on disk. Default: 256 MiB. */
   max_outbox_bytes?: number
-  /** Signs every request. Never stored or logged. */
+  /** Signs every request: `whsec_` and then a key in base64. Never stored or logged. */
   signing_secret?: string
-  /** Sends up to `max_events` events, from 1 to 10,000, in one request. */
-  batch?: { max_events: number }
+  /** Sends up to `max_events` events, from 1 to 10,000, in one request. Default: 100. */
+  batch?: { max_events?: number }
 }
 
 /** Reports each change as a POST, PUT or DELETE that carries the whole document. */

@@ -226,7 +226,7 @@ describe('checking options', () => {
     [{ timeout_ms: 2 ** 31 }, '"webhook.timeout_ms" must be a whole number'],
     [{ concurrency: NaN }, '"webhook.concurrency" must be a whole number from 1 to 256'],
     [{ order: 'global' }, '"webhook.order" must be one of: document, collection, database'],
-    [{ batch: {} }, '"webhook.batch.max_events" is required'],
+    [{ batch: { max_events: 0 } }, '"webhook.batch.max_events" must be a whole number'],
     [{ fetch: 'fetch' }, '"webhook.fetch" must be a function'],
     [{ signing_secret: [SECRET] }, '"webhook.signing_secret" must be a string'],
     [{ headers: `Bearer ${SECRET}` }, '"webhook.headers" must be a plain object'],
