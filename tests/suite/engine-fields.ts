@@ -128,16 +128,26 @@ test('an incoming _v and _changed_at are overwritten', async (t) => {
   for (const note of await notes.find()) between(note._changed_at, start, Date.now(), '_changed_at')
 })
 
-test('an update cannot touch _id, _v or _changed_at', async (t) => {
+test('an update cannot change _id, or remove or increment an engine field', async (t) => {
   const notes = await t.collection([{ _id: 'a' }])
   const before = await notes.find()
   for (const field of ['_id', '_v', '_changed_at']) {
-    for (const operator of ['$set', '$unset', '$inc']) {
+    for (const operator of ['$unset', '$inc']) {
       await rejects(notes.updateOne({}, { [operator]: { [field]: 7 } }), 'INVALID_UPDATE', field)
     }
   }
   await rejects(notes.updateOne({}, { $set: { _id: 'b' } }), 'INVALID_UPDATE', '_id')
   equal(await notes.find(), before)
+})
+
+test('a document that was read can be given to $set, engine fields and all', async (t) => {
+  const notes = await t.collection([{ _id: 'a', title: 'first' }])
+  const read = await notes.findOne({})
+  const edited = { ...read, title: 'second', _v: 41, _changed_at: 5 }
+  equal(await notes.updateOne({ _id: 'a' }, { $set: edited }), true)
+  const { _changed_at, ...rest } = await notes.findOne({})
+  equal(rest, { _id: 'a', _v: 2, title: 'second' })
+  between(_changed_at, read._changed_at, Date.now(), '_changed_at')
 })
 
 test("the engine's names are ordinary data below the top level", async (t) => {

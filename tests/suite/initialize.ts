@@ -45,6 +45,7 @@ test('it needs no config, and calling it again loses nothing', async (t) => {
   await notes.insert({})
   await t.taladb.TalaDBModule.initialize(name)
   equal(await notes.count(), 1)
+  equal(await (await t.open(undefined, name)).collection('notes').count(), 1)
 })
 
 test('its config is for the named database only', async (t) => {

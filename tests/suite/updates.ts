@@ -25,6 +25,9 @@ async function expectRefused(t: Context, document: object, table: [unknown, ...s
 test('$set adds and replaces fields, and keeps the others', (t) =>
   expectUpdate(t, { a: 1, b: 1 }, { $set: { b: 'two', c: null } }, { a: 1, b: 'two', c: null }))
 
+test('$set passes over a field that is undefined', (t) =>
+  expectUpdate(t, { a: 1 }, { $set: { a: undefined, b: 2, c: undefined } }, { a: 1, b: 2 }))
+
 test('$set replaces an object whole', (t) =>
   expectUpdate(t, { meta: { a: 1 } }, { $set: { meta: { b: 2 } } }, { meta: { b: 2 } }))
 

@@ -55,6 +55,24 @@ test('any text comes back as it went in', (t) =>
     lookalikes: ['2024-01-02T03:04:05.678Z', '{"$date":0}', 'AQI=', '\0', '\\ud800'],
   }))
 
+// U+0001 marks typed values in the protocol, so it is the likeliest text to be mistaken for one.
+test('text that looks like a typed value stays text, wherever it is used', async (t) => {
+  const texts = ['', 'd0', 'bAQI=', 'fAAAAAA==', 'z', 's', 'r/a', '\x01'].map((s) => `\x01${s}`)
+  await expectStored(t, { texts, keys: Object.fromEntries(texts.map((text) => [text, text])) })
+
+  const { backend, db } = await t.reporting()
+  for (const text of texts) {
+    const notes = db.collection(text)
+    equal(await notes.insert({ _id: text, [text]: text }), text)
+    equal(await notes.updateOne({ _id: text, [text]: text }, { $set: { copy: text } }), true)
+    equal(fieldsOf(await notes.findOne({ _id: text })), { [text]: text, copy: text })
+    await t.flush(db)
+    const { collection, id, document } = backend.calls.pop()!.body
+    equal([collection, id, document._id], [text, text, text])
+    equal(fieldsOf(document), { [text]: text, copy: text })
+  }
+})
+
 test('half a surrogate pair is stored as U+FFFD', (t) =>
   expectStored(
     t,
@@ -133,6 +151,16 @@ test('an object with toJSON is stored as that gives', (t) => {
   return expectStored(t, { price: new Money() }, { price: { cents: 250, at: new Date(1) } })
 })
 
+test('any other instance is stored as its own fields', (t) => {
+  class Point {
+    x = 1
+    get double() {
+      return this.x * 2
+    }
+  }
+  return expectStored(t, { point: new Point() }, { point: { x: 1 } })
+})
+
 test('an object without a prototype is stored as a plain one', (t) =>
   expectStored(t, { bare: Object.assign(Object.create(null), { a: 1 }) }, { bare: { a: 1 } }))
 
@@ -160,8 +188,8 @@ test('other typed arrays and raw buffers are refused', (t) =>
     new DataView(new ArrayBuffer(1)),
   ]))
 
-test('a promise that was not awaited is refused instead of stored empty', (t) =>
-  expectRefused(t, [Promise.resolve(1)]))
+test('a promise, a RegExp and an Error are refused instead of stored empty', (t) =>
+  expectRefused(t, [Promise.resolve(1), /a/, new Error('a')]))
 
 test('a cycle is refused, naming the path', (t) => {
   const object: any = {}

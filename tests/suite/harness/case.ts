@@ -24,6 +24,10 @@ export const CLEAN_UP_LIMIT_MS = 10_000
 const WAIT_LIMIT_MS = 15_000
 const POLL_MS = 5
 
+// Taken now, so that the harness keeps real time in a test that fakes the timers.
+const { setTimeout, clearTimeout } = globalThis
+const now = Date.now
+
 // A scratch folder on a device may outlive a run, so names differ between runs.
 const RUN = Date.now().toString(36)
 let filesNamed = 0
@@ -111,9 +115,9 @@ function createContext(host: SuiteHost) {
     },
 
     async until(condition: () => unknown, awaited: string): Promise<void> {
-      const deadline = Date.now() + WAIT_LIMIT_MS
+      const deadline = now() + WAIT_LIMIT_MS
       while (!(await condition())) {
-        if (ended || Date.now() > deadline) throw new Error(`Gave up waiting for ${awaited}`)
+        if (ended || now() > deadline) throw new Error(`Gave up waiting for ${awaited}`)
         await new Promise((resolve) => setTimeout(resolve, POLL_MS))
       }
     },
@@ -126,10 +130,10 @@ function createContext(host: SuiteHost) {
   }
 
   async function cleanUp() {
-    ended = true
     try {
       for (const action of deferred) await action()
     } finally {
+      ended = true
       await Promise.all(handles.map((db) => db.close()))
     }
   }

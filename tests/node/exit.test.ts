@@ -1,0 +1,43 @@
+import { stats } from '../suite/harness/documents'
+import { testsOnNode } from '../support/node-host'
+import { startProgram } from '../support/program'
+
+const test = testsOnNode()
+
+test('a script that never closes exits by itself', async (t) => {
+  const name = t.path()
+  const outcome = await startProgram(t, 'never-close.mjs', { name, count: 3 }).ended
+  expect(outcome).toEqual({ exit: 0, lines: ['3'], stderr: '' })
+  expect(await (await t.open({}, name)).collection('notes').count()).toBe(3)
+})
+
+test('a script does not exit before a write that it did not await', async (t) => {
+  const name = t.path()
+  const input = { name, count: 5000, awaited: false }
+  expect(await startProgram(t, 'never-close.mjs', input).ended).toMatchObject({ exit: 0 })
+  expect(await (await t.open({}, name)).collection('notes').count()).toBe(5000)
+})
+
+for (const durable of [true, false]) {
+  test(`a script that never closes still reports its writes (durable: ${durable})`, async (t) => {
+    const inbox = await t.inbox()
+    const webhook = { enabled: true, endpoint: inbox.url, durable }
+    const input = { name: t.path(), webhook, count: 50 }
+    const outcome = await startProgram(t, 'never-close.mjs', input).ended
+    expect(outcome).toEqual({ exit: 0, lines: ['50'], stderr: '' })
+    expect(await inbox.requests()).toHaveLength(50)
+  })
+}
+
+test('a backlog for a dead endpoint does not keep a script alive, and is kept', async (t) => {
+  const name = t.path()
+  const inbox = await t.inbox()
+  await inbox.script({ drop: true })
+  const input = { name, webhook: { enabled: true, endpoint: inbox.url }, count: 1000 }
+  const outcome = await startProgram(t, 'never-close.mjs', input).ended
+  expect(outcome).toMatchObject({ exit: 0, lines: ['1000'] })
+
+  const db = await t.open({ webhook: t.backend().webhook() }, name)
+  await t.flush(db)
+  expect(db.webhookStats()).toEqual(stats({ delivered: 1000 }))
+})
