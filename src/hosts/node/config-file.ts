@@ -17,6 +17,7 @@ const ADVICE: Partial<Record<SyntaxCode, string>> = {
   MULTIPLE_DOCS: 'A second document starts here. Remove the "---".',
   TAB_AS_INDENT: 'Indent with spaces, not tabs.',
 }
+const SHARED_WITH_JSON: SyntaxCode[] = ['BAD_DQ_ESCAPE', 'DUPLICATE_KEY', 'MISSING_CHAR']
 
 function invalid(where: string, message: string): TalaDBError {
   return new TalaDBError('INVALID_CONFIG', `${where}: ${message}`)
@@ -67,7 +68,11 @@ async function parse(text: string, path: string): Promise<unknown> {
 
   // A warning means that something was ignored, such as the tag in `!env TOKEN`.
   const problem = document.errors[0] ?? document.warnings[0]
-  if (problem) throw syntaxError(problem.pos[0], ADVICE[problem.code] ?? generalAdvice)
+  if (problem) {
+    const advice =
+      json && !SHARED_WITH_JSON.includes(problem.code) ? undefined : ADVICE[problem.code]
+    throw syntaxError(problem.pos[0], advice ?? generalAdvice)
+  }
 
   visit(document, {
     Alias(_, alias) {
