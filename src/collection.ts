@@ -68,7 +68,7 @@ export class CollectionCalls {
   }
 
   async insertMany(documents: readonly unknown[], options?: WriteOptions): Promise<string[]> {
-    check('The argument of insertMany', documents, ARRAY, 'INVALID_DOCUMENT')
+    check('The argument of insertMany', documents, ARRAY)
     return this.store(documents, options, encodeDocuments)
   }
 

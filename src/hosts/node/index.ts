@@ -6,13 +6,21 @@ import { readConfig } from './config-file'
 
 export * from '../../public'
 
+// One listener serves every open database, since Node warns of a leak at the eleventh.
+const drains = new Set<() => void>()
+const drainAll = (): void => drains.forEach((drain) => drain())
+
 const host: Host = {
   connect,
   locate: (name) => resolve(name),
   readConfig,
   beforeExit(drain) {
-    process.on('beforeExit', drain)
-    return () => process.off('beforeExit', drain)
+    if (drains.size === 0) process.on('beforeExit', drainAll)
+    drains.add(drain)
+    return () => {
+      drains.delete(drain)
+      if (drains.size === 0) process.off('beforeExit', drainAll)
+    }
   },
 }
 

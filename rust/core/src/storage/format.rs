@@ -40,7 +40,8 @@ const SCHEMA: &str = "
 pub fn open_writer(path: &str) -> Result<Connection> {
     let connection = connect(path, OpenFlags::SQLITE_OPEN_CREATE)?;
     // Closing would otherwise fold a foreign or damaged file's log into it.
-    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    let has_log = std::fs::metadata(format!("{path}-wal")).is_ok_and(|log| log.len() > 0);
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log)?;
     let is_blank = check(&connection)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
     if is_blank {

@@ -1,0 +1,125 @@
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+use taladb_core::delivery::Channel;
+use taladb_core::protocol::Head;
+use taladb_core::{Caller, Peer, Platform, Task, Writer};
+
+/// A host with one connection and a clock that stands still.
+struct Still;
+
+impl Platform for Still {
+    fn wall_ms(&self) -> i64 {
+        1_800_000_000_000
+    }
+    fn monotonic_ms(&self) -> u64 {
+        0
+    }
+    fn lock_sender(&mut self, _: Channel) -> taladb_core::Result<bool> {
+        Ok(true)
+    }
+    fn unlock_sender(&mut self, _: Channel) {}
+    fn offload(&mut self, task: Task) -> Option<Task> {
+        Some(task)
+    }
+    fn poll_ms(&self) -> Option<u64> {
+        None
+    }
+}
+
+#[derive(Default)]
+struct Inbox(Mutex<Vec<String>>);
+
+impl Peer for Inbox {
+    fn post(&self, message: String) {
+        self.0.lock().unwrap().push(message);
+    }
+    fn wake(&self) {}
+}
+
+pub struct Db {
+    writer: Writer<Still>,
+    inbox: Arc<Inbox>,
+    caller: Arc<Caller>,
+    /// The last status of any channel.
+    pub status: Value,
+}
+
+impl Db {
+    pub fn open(blocks: Value) -> Db {
+        let inbox = Arc::new(Inbox::default());
+        let caller = Arc::new(Caller { id: 1, handle: 1, peer: inbox.clone() });
+        let writer = Writer::open(":memory:", Still, Default::default()).unwrap();
+        let mut db = Db { writer, inbox, caller, status: Value::Null };
+        db.call("c", json!({ "attach": blocks })).unwrap();
+        db
+    }
+
+    /// The result, or the error's code.
+    pub fn call(&mut self, route: &str, body: Value) -> Result<Value, String> {
+        let request = format!("{route} 1 1 0 {body}");
+        let head = Head::parse(&request).unwrap();
+        self.writer.submit(Task { caller: self.caller.clone(), head, request });
+        self.writer.finish();
+        let mut result = None;
+        for message in self.inbox.0.lock().unwrap().drain(..) {
+            match serde_json::from_str::<(u64, u8, Value)>(&message).unwrap() {
+                (0, _, notice) if notice["status"].is_array() => {
+                    self.status = notice["status"][1].clone()
+                }
+                (0, ..) => {}
+                (_, 2, error) => result = Some(Err(error["code"].as_str().unwrap().to_owned())),
+                (.., value) => result = Some(Ok(value)),
+            }
+        }
+        result.expect("a reply")
+    }
+
+    pub fn insert(&mut self, collection: &str, documents: Value) -> Result<Value, String> {
+        self.call("w", json!({ "insert": { "collection": collection, "documents": documents, "report": true } }))
+    }
+
+    pub fn update(
+        &mut self,
+        collection: &str,
+        filter: &Value,
+        update: &Value,
+    ) -> Result<Value, String> {
+        let request = json!({ "collection": collection, "filter": filter, "update": update, "many": true, "report": true });
+        self.call("w", json!({ "modify": request }))
+    }
+
+    pub fn delete(&mut self, collection: &str, filter: &Value) -> Value {
+        let request =
+            json!({ "collection": collection, "filter": filter, "many": true, "report": true });
+        self.call("w", json!({ "delete": request })).unwrap()
+    }
+
+    pub fn index(&mut self, collection: &str, fields: &[&str]) {
+        self.call("w", json!({ "createIndex": { "collection": collection, "fields": fields, "unique": false } })).unwrap();
+    }
+
+    /// Runs `find`, `count` or `explain`.
+    pub fn query(&mut self, operation: &str, collection: &str, mut query: Value) -> Value {
+        query["collection"] = collection.into();
+        self.call("r", json!({ operation: query })).unwrap_or_else(|code| panic!("{code}: {query}"))
+    }
+
+    /// The documents without their revision and time.
+    pub fn find(&mut self, collection: &str, mut query: Value) -> Vec<Value> {
+        query["projection"] = json!({ "_v": 0, "_changed_at": 0 });
+        serde_json::from_value(self.query("find", collection, query)).unwrap()
+    }
+}
+
+/// Makes 2 and 2.0 the same, as they are in JavaScript.
+pub fn with_doubles(value: &Value) -> Value {
+    match value {
+        Value::Number(number) => json!(number.as_f64()),
+        Value::Array(items) => items.iter().map(with_doubles).collect(),
+        Value::Object(members) => {
+            members.iter().map(|(k, v)| (k.clone(), with_doubles(v))).collect()
+        }
+        other => other.clone(),
+    }
+}

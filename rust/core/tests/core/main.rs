@@ -1,0 +1,8 @@
+//! Black-box tests of the core, through its protocol. They are one program so as to link once.
+
+mod delivery_model;
+mod harness;
+mod index_model;
+mod keys;
+mod mongodb;
+mod random;

@@ -1,0 +1,214 @@
+//! The runtime through its one public type, on real files and threads.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::task::{Poll, Wake, Waker};
+use std::thread::Thread;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+use taladb_runtime::Session;
+use tempfile::TempDir;
+
+struct Alarm(Thread, AtomicUsize);
+
+impl Wake for Alarm {
+    fn wake(self: Arc<Alarm>) {
+        self.1.fetch_add(1, Ordering::SeqCst);
+        self.0.unpark();
+    }
+}
+
+/// A result, or an error's code.
+type Reply = Result<Value, String>;
+
+struct Client {
+    session: Session,
+    alarm: Arc<Alarm>,
+    calls: u64,
+    replies: HashMap<u64, Reply>,
+}
+
+impl Client {
+    fn open(folder: &TempDir, blocks: Value) -> Client {
+        let alarm = Arc::new(Alarm(std::thread::current(), AtomicUsize::new(0)));
+        let mut client =
+            Client { session: Session::new(), alarm, calls: 0, replies: HashMap::new() };
+        let open =
+            json!({ "path": folder.path().join("app.db"), "create": true, "blocks": blocks });
+        client.call("h", 0, json!({ "open": open })).unwrap();
+        client.call("c", 0, json!({ "attach": blocks })).unwrap();
+        client
+    }
+
+    fn send(&mut self, route: &str, transaction: u32, body: Value) -> u64 {
+        self.calls += 1;
+        if let Some(batch) =
+            self.session.send(format!("{route} {} 1 {transaction} {body}", self.calls))
+        {
+            self.sort(&batch);
+        }
+        self.calls
+    }
+
+    fn sort(&mut self, batch: &str) {
+        for (call, kind, content) in serde_json::from_str::<Vec<(u64, u8, Value)>>(batch).unwrap() {
+            let code = content["code"].as_str().filter(|_| kind == 2).map(str::to_owned);
+            self.replies.insert(call, code.map_or(Ok(content), Err));
+        }
+    }
+
+    fn wait(&mut self, call: u64) -> Reply {
+        let started = Instant::now();
+        while !self.replies.contains_key(&call) {
+            assert!(started.elapsed() < Duration::from_secs(60), "call {call} was never answered");
+            match self.session.poll(&Waker::from(self.alarm.clone())) {
+                Poll::Ready(batch) => self.sort(&batch),
+                Poll::Pending => std::thread::park_timeout(Duration::from_secs(60)),
+            }
+        }
+        self.replies.remove(&call).unwrap()
+    }
+
+    fn call(&mut self, route: &str, transaction: u32, body: Value) -> Reply {
+        let call = self.send(route, transaction, body);
+        self.wait(call)
+    }
+
+    fn begin(&mut self) {
+        self.call("c", 1, json!({ "begin": { "timeoutMs": 60_000, "flush": true } })).unwrap();
+    }
+
+    /// Makes the writes share one commit, by queueing them behind a transaction.
+    fn together(&mut self, writes: Vec<Value>) -> Vec<Reply> {
+        self.begin();
+        let calls: Vec<u64> = writes.into_iter().map(|write| self.send("w", 0, write)).collect();
+        self.call("c", 1, json!({ "commit": {} })).unwrap();
+        calls.into_iter().map(|call| self.wait(call)).collect()
+    }
+
+    fn ids(&mut self) -> Value {
+        let found =
+            self.call("b", 0, json!({ "find": { "collection": "c", "filter": {} } })).unwrap();
+        found.as_array().unwrap().iter().map(|document| document["_id"].clone()).collect()
+    }
+
+    fn limit_pages(&mut self, pages: u32) {
+        self.call("w", 0, sabotage(&format!("PRAGMA max_page_count = {pages}"), false)).unwrap();
+    }
+
+    fn claim(&mut self) -> usize {
+        let request = json!({ "channel": "webhook", "now": 0, "reports": [], "ready": true });
+        self.call("c", 0, json!({ "deliver": request })).unwrap()["requests"]
+            .as_array()
+            .unwrap()
+            .len()
+    }
+}
+
+fn insert(id: &str, bytes: usize) -> Value {
+    json!({ "insert": { "collection": "c", "documents": [{ "_id": id, "text": "x".repeat(bytes) }], "report": true } })
+}
+
+fn sabotage(sql: &str, panic: bool) -> Value {
+    json!({ "sabotage": { "sql": sql, "panic": panic } })
+}
+
+fn webhook() -> Value {
+    json!({ "webhook": { "enabled": true, "endpoint": "http://127.0.0.1:1/" } })
+}
+
+fn failed(code: &str) -> Reply {
+    Err(code.to_owned())
+}
+
+#[test]
+fn a_panic_fails_its_own_call_and_undoes_only_its_own_work() {
+    let folder = TempDir::new().unwrap();
+    let mut client = Client::open(&folder, json!({}));
+    let panic = sabotage("DELETE FROM documents_1", true);
+    let replies = client.together(vec![insert("a", 0), panic.clone(), insert("b", 0)]);
+    assert_eq!(replies, [Ok(json!(["a"])), failed("INTERNAL"), Ok(json!(["b"]))]);
+    assert_eq!(client.call("w", 0, panic), failed("INTERNAL"));
+    for route in ["r", "r", "r", "b", "g"] {
+        assert_eq!(client.call(route, 0, json!({ "panic": {} })), failed("INTERNAL"));
+    }
+    assert_eq!(client.ids(), json!(["a", "b"]));
+}
+
+#[test]
+fn writes_that_queue_together_share_one_commit() {
+    let folder = TempDir::new().unwrap();
+    let mut client = Client::open(&folder, json!({}));
+    client.call("w", 0, insert("first", 0)).unwrap();
+    let log_bytes = || std::fs::metadata(folder.path().join("app.db-wal")).unwrap().len();
+    let before = log_bytes();
+    assert!(
+        client
+            .together((0..200).map(|n| insert(&n.to_string(), 0)).collect())
+            .iter()
+            .all(Result::is_ok)
+    );
+    // A commit of its own would add at least two pages to the log for each write.
+    assert!(log_bytes() - before < 20 * 4096);
+}
+
+#[test]
+fn a_full_disk_in_a_shared_commit_loses_no_acknowledged_write() {
+    let folder = TempDir::new().unwrap();
+    let mut client = Client::open(&folder, webhook());
+    client.call("w", 0, insert("before", 0)).unwrap();
+    client.limit_pages(100);
+    let ids = ["a", "b", "huge", "c"];
+    let replies =
+        client.together(ids.map(|id| insert(id, if id == "huge" { 1 << 20 } else { 10 })).into());
+    assert_eq!(replies[2], failed("DISK_FULL"));
+    assert!(replies.iter().all(|reply| reply.is_ok() || *reply == failed("DISK_FULL")));
+    let mut acknowledged = vec!["before"];
+    acknowledged
+        .extend(ids.iter().zip(&replies).filter(|(_, reply)| reply.is_ok()).map(|(id, _)| *id));
+    assert_eq!(client.ids(), json!(acknowledged));
+    assert_eq!(client.claim(), acknowledged.len());
+    client.limit_pages(100_000);
+    assert_eq!(client.call("w", 0, insert("huge", 1 << 20)), Ok(json!(["huge"])));
+}
+
+#[test]
+fn a_group_that_sqlite_rolls_back_acknowledges_none_of_its_writes() {
+    let folder = TempDir::new().unwrap();
+    let mut client = Client::open(&folder, json!({}));
+    let replies =
+        client.together(vec![insert("lost", 0), sabotage("ROLLBACK", true), insert("later", 0)]);
+    assert_eq!(replies, [failed("INTERNAL"), failed("INTERNAL"), Ok(json!(["later"]))]);
+    assert_eq!(client.ids(), json!(["later"]));
+}
+
+#[test]
+fn closing_a_session_finishes_its_writes_and_never_wakes_it_again() {
+    let folder = TempDir::new().unwrap();
+    let (mut old, mut other) = (Client::open(&folder, json!({})), Client::open(&folder, json!({})));
+    other.begin();
+    old.send("w", 0, insert("queued", 0));
+    while old.session.poll(&Waker::from(old.alarm.clone())).is_ready() {}
+    old.session.close();
+    old.session.close();
+    let wakes = old.alarm.1.load(Ordering::SeqCst);
+    other.call("c", 1, json!({ "commit": {} })).unwrap();
+    assert_eq!(other.ids(), json!(["queued"]));
+    assert_eq!(old.alarm.1.load(Ordering::SeqCst), wakes);
+    assert_eq!(old.call("w", 0, insert("late", 0)), failed("DATABASE_CLOSED"));
+}
+
+#[test]
+fn a_closed_session_gives_up_its_transaction_and_its_claims() {
+    let folder = TempDir::new().unwrap();
+    let (mut next, mut old) = (Client::open(&folder, webhook()), Client::open(&folder, webhook()));
+    old.call("w", 0, insert("claimed", 0)).unwrap();
+    assert_eq!((next.claim(), old.claim()), (0, 1));
+    old.begin();
+    old.call("w", 1, insert("uncommitted", 0)).unwrap();
+    drop(old);
+    assert_eq!(next.ids(), json!(["claimed"]));
+    assert_eq!(next.claim(), 1);
+}
