@@ -138,6 +138,8 @@ function prepareInstance(value: object, rules: Rules, depth: number): unknown {
     const json: unknown = prototype.toJSON.call(value)
     return prepare(isObject(json) ? { ...json } : json, rules, depth)
   }
+  // Hermes's promises go by the name of plain objects.
+  if (value instanceof Promise) throw new Refusal('a Promise')
   if (type !== 'Object') throw new Refusal(`${/^[AEIO]/.test(type) ? 'an' : 'a'} ${type}`)
   const isClass = prototype !== null && Object.getPrototypeOf(prototype) !== null
   if (rules.matching && isClass && Object.keys(value).length === 0) {

@@ -135,9 +135,9 @@ impl Courier {
         if !self.is_configured() && kept.unwrap_or(self.has_backlog()) {
             let more = if kept.is_some() { ", and each write adds one" } else { "" };
             warning = Some(format!(
-                "{} {channel} events are waiting{more}, but this open has no {channel} endpoint. \
-                 Configure one to send them. {channel}: {{ enabled: false }} stops recording them, \
-                 and db.{channel}.clear() forgets them.",
+                "This open has no {channel} endpoint, so {channel} events are waiting in the file \
+                 ({} now{more}). Configure one to send them. {channel}: {{ enabled: false }} stops \
+                 recording them, and db.{channel}.clear() forgets them.",
                 self.totals.pending()
             ));
         }

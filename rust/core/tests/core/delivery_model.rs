@@ -8,6 +8,9 @@ use serde_json::{Value, json};
 use crate::harness::Db;
 use crate::random::pick;
 
+/// Decides whether a request's events are applied, and what its sender sees.
+type Backend<'a> = &'a dyn Fn(&mut Rng, &[Value]) -> (bool, Value);
+
 struct World {
     db: Db,
     rng: Rng,
@@ -93,9 +96,8 @@ impl World {
         }
     }
 
-    /// Ends some requests as `decide` says, and asks for more. It gives whether the backend applies
-    /// the events, and what the sender sees.
-    fn step(&mut self, decide: &dyn Fn(&mut Rng, &[Value]) -> (bool, Value)) {
+    /// Ends some requests as `decide` says, and asks for more.
+    fn step(&mut self, decide: Backend) {
         let mut reports = Vec::new();
         if self.flying.is_empty() {
             self.now = self.now.max(self.wake_at.unwrap_or(0));
@@ -119,7 +121,7 @@ impl World {
         assert!(!is_stranded, "events wait, and nothing will ever wake them: {}", self.db.status);
     }
 
-    fn run_until(&mut self, pending: u64, decide: &dyn Fn(&mut Rng, &[Value]) -> (bool, Value)) {
+    fn run_until(&mut self, pending: u64, decide: Backend) {
         for _ in 0..200_000 {
             if self.db.status["pending"] == pending {
                 return;
