@@ -1,4 +1,4 @@
-import { stats } from '../suite/harness/documents'
+import { stats, times } from '../suite/harness/documents'
 import { testsOnNode } from '../support/node-host'
 import { startProgram } from '../support/program'
 
@@ -16,6 +16,12 @@ test('a script does not exit before a write that it did not await', async (t) =>
   const input = { name, count: 5000, awaited: false }
   expect(await startProgram(t, 'never-close.mjs', input).ended).toMatchObject({ exit: 0 })
   expect(await (await t.open({}, name)).collection('notes').count()).toBe(5000)
+})
+
+test('a script with many files open exits without a warning', async (t) => {
+  const names = times(20, () => t.path())
+  const outcome = await startProgram(t, 'open-many.mjs', names).ended
+  expect(outcome).toEqual({ exit: 0, lines: ['20'], stderr: '' })
 })
 
 for (const durable of [true, false]) {

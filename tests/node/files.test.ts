@@ -3,7 +3,6 @@ import {
   mkdirSync,
   readdirSync,
   readFileSync,
-  statSync,
   symlinkSync,
   writeFileSync,
 } from 'node:fs'
@@ -38,13 +37,12 @@ function inNewFolder(t: Context, name = 'app.db'): { folder: string; path: strin
 
 /** Checks that a file of these bytes is refused, more than once, and is left exactly as it was. */
 async function expectRefused(t: Context, bytes: Buffer, code: string) {
-  const path = t.path()
+  const { folder, path } = inNewFolder(t)
   writeFileSync(path, bytes)
   await rejects(t.open({}, path), code)
   await rejects(t.open({ webhook: t.backend().webhook() }, path), code)
   expect(readFileSync(path).equals(bytes)).toBe(true)
-  // Reading a file in WAL mode can leave a log beside it, but nothing may have been written there.
-  expect(statSync(`${path}-wal`, { throwIfNoEntry: false })?.size ?? 0).toBe(0)
+  expect(readdirSync(folder)).toEqual([basename(path)])
 }
 
 test('a file that is not SQLite is refused and left alone', async (t) => {

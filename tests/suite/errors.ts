@@ -62,7 +62,7 @@ test('an unknown option of a call is refused by name, and nothing is written', a
 test('insertMany needs an array', async (t) => {
   const notes = await t.collection()
   for (const value of [undefined, {}, 'text']) {
-    await rejects(notes.insertMany(value), 'INVALID_DOCUMENT', 'array')
+    await rejects(notes.insertMany(value), 'INVALID_ARGUMENT', 'array')
   }
 })
 
