@@ -29,6 +29,28 @@ serve({
   notes: (method, ...args) => notes()[method](...args),
   changeAppState,
 
+  /** From now on no backoff ends by itself. `fetch` needs the timers that have no delay. */
+  stallDelayedTimers() {
+    const { setTimeout } = globalThis
+    globalThis.setTimeout = (callback, delayMs) => (delayMs > 0 ? 0 : setTimeout(callback))
+  },
+
+  untilDeliveryFails: () =>
+    new Promise((resolve) => {
+      const check = ({ lastError }) => lastError && resolve()
+      db.webhook.subscribe(check)
+      check(db.webhook.status())
+    }),
+
+  /** Resolves once a transaction has written, and leaves it open. */
+  leaveTransactionOpen: () =>
+    new Promise((resolve, reject) => {
+      db.transaction(async (tx) => {
+        resolve(await tx.collection('notes').insert({ step: 1 }))
+        await new Promise(() => {})
+      }).catch(reject)
+    }),
+
   /** Writes until the runtime is destroyed, and tells of each write once it is acknowledged. */
   keepWriting(writers) {
     async function write() {

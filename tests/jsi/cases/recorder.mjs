@@ -8,6 +8,7 @@ const PATIENCE_MS = 30_000
 export async function startRecorder() {
   const arrivals = new EventEmitter()
   const held = []
+  const answer = (response) => response.writeHead(recorder.status).end()
   const server = createServer(async (request, response) => {
     // A runtime that is destroyed may leave half a request.
     const body = await json(request).catch(() => undefined)
@@ -15,7 +16,7 @@ export async function startRecorder() {
     const { 'x-sender': sender, 'idempotency-key': key } = request.headers
     recorder.requests.push({ sender, key, ...body })
     if (recorder.holding) held.push(response)
-    else response.writeHead(recorder.status).end()
+    else answer(response)
     arrivals.emit('request')
   })
   await once(server.listen(0, '127.0.0.1'), 'listening')
@@ -27,8 +28,8 @@ export async function startRecorder() {
     holding: false,
 
     /** The options with which an app reports here. */
-    options: (app, webhook) => ({
-      webhook: { enabled: true, endpoint, headers: { 'X-Sender': app.name }, ...webhook },
+    options: (app) => ({
+      webhook: { enabled: true, endpoint, headers: { 'X-Sender': app.name } },
     }),
 
     from: (app) => recorder.requests.filter(({ sender }) => sender === app.name),
@@ -44,7 +45,7 @@ export async function startRecorder() {
 
     release() {
       recorder.holding = false
-      for (const response of held.splice(0)) response.writeHead(recorder.status).end()
+      for (const response of held.splice(0)) answer(response)
     },
 
     async close() {

@@ -63,6 +63,21 @@ async function assertAllArrived(app, recorder) {
 }
 
 const cases = {
+  async 'a transaction that its runtime leaves open is rolled back'(context) {
+    const { recorder, start } = await setUp(context)
+    const old = await start()
+    await old.call('leaveTransactionOpen')
+    await old.destroy()
+
+    const next = await start()
+    const id = await next.call('notes', 'insert', { step: 1 })
+    const documents = await assertAllArrived(next, recorder)
+    assert.deepEqual(
+      documents.map(({ _id }) => _id),
+      [id],
+    )
+  },
+
   async 'two live runtimes on one file send each event once'(context) {
     const { recorder, start } = await setUp(context)
     recorder.holding = true

@@ -9,11 +9,12 @@ import base64 from 'base-64'
 const { platform } = globalThis
 
 const log = (...parts) => platform.log(parts.map(String).join(' '))
+const assert = (holds, ...parts) => holds || log('Assertion failed:', ...parts)
 
 Object.assign(globalThis, {
   AbortController,
   AbortSignal,
-  console: { debug: log, log, info: log, warn: log, error: log },
+  console: { assert, debug: log, log, info: log, warn: log, error: log },
   performance: { now: platform.now },
 })
 
