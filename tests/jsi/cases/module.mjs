@@ -47,13 +47,13 @@ export default {
     assert.deepEqual(readdirSync(folder), [])
   },
 
-  async 'coming to the foreground retries at once what was waiting'({ host, defer }) {
+  async 'coming to the foreground ends a long backoff'({ host, defer }) {
     const recorder = await startRecorder()
     defer(recorder.close)
     recorder.status = 503
     const app = host.startApp()
     await app.call('stallDelayedTimers')
-    await app.call('open', 'app.db', recorder.options(app))
+    await app.call('open', 'app.db', recorder.options(app, { retries: 0 }))
     await app.call('notes', 'insert', {})
     await app.call('untilDeliveryFails')
     assert.equal(recorder.requests.length, 1)

@@ -28,8 +28,8 @@ export async function startRecorder() {
     holding: false,
 
     /** The options with which an app reports here. */
-    options: (app) => ({
-      webhook: { enabled: true, endpoint, headers: { 'X-Sender': app.name } },
+    options: (app, webhook) => ({
+      webhook: { enabled: true, endpoint, headers: { 'X-Sender': app.name }, ...webhook },
     }),
 
     from: (app) => recorder.requests.filter(({ sender }) => sender === app.name),
