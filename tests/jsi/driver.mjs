@@ -28,6 +28,8 @@ export function startHost({ program, bundle, folder }) {
   }
 
   function settle(key, { result, error } = {}) {
+    // Nothing is awaited after `close`.
+    if (!awaited.has(key)) return
     const { resolve, reject } = awaited.get(key)
     awaited.delete(key)
     if (error) reject(Object.assign(new Error(), error))
