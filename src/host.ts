@@ -23,6 +23,8 @@ export interface Host {
   connect(): Engine
   /** The absolute path of a database or backup that the app names. Never given ':memory:'. */
   locate(name: string): string
+  /** Whether the engine sends `sync` events itself. If not, they go by `fetch`. */
+  sendsSync: boolean
   /** Reads the named config file, or else discovers one. Absent where there are no such files. */
   readConfig?(configPath: string | undefined): Promise<ConfigFile | undefined>
   /** Reports moments when the network may be back. Returns a function that stops reporting. */

@@ -31,7 +31,7 @@ export class OpenFile {
   ) {
     this.live = new LiveQueries(connection)
     this.webhook = new Channel('webhook', connection)
-    this.sync = new Channel('sync', connection)
+    this.sync = new Channel('sync', connection, host.sendsSync)
     this.channels = [this.webhook, this.sync]
     this.hooks = [
       host.onWake?.(() => this.channels.forEach((channel) => channel.nudge())),

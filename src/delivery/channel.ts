@@ -1,6 +1,6 @@
-import { check, DURATION, FUNCTION, NAME, NAMES } from '../arguments'
+import { check, COUNT, DURATION, FUNCTION, NAME, NAMES } from '../arguments'
 import { checkHeaders } from '../config/check'
-import type { HeaderSource, WebhookConfig } from '../config/types'
+import type { ChannelConfig, HeaderSource, SyncConfig, WebhookConfig } from '../config/types'
 import { ignore, type Connection } from '../engine/connection'
 import type { ChannelName } from '../engine/protocol'
 import { after } from '../timers'
@@ -9,6 +9,7 @@ import { toJson } from '../values/encode'
 import { equal } from '../values/equal'
 import { notify, warn } from '../warn'
 import { FetchSender } from './fetch-sender'
+import { NativeSender } from './native-sender'
 import type { Sender, Sending } from './sender'
 
 const FLUSH_MS = 30_000
@@ -29,8 +30,10 @@ const UNKNOWN: DeliveryStatus = {
 export class Channel implements Sending {
   headers: HeaderSource = {}
   fetch: typeof fetch | undefined
+  certificate: string | undefined
   private status = UNKNOWN
   private readonly listeners = new Set<(status: DeliveryStatus) => void>()
+  private readonly waiters = new Set<() => void>()
   private sender: Sender | undefined
   private durable = true
   private holds = 0
@@ -43,6 +46,7 @@ export class Channel implements Sending {
   constructor(
     private readonly name: ChannelName,
     private readonly connection: Connection,
+    private readonly sendsNatively = false,
   ) {
     connection.onNotice((notice) => {
       if ('status' in notice && notice.status[0] === name) this.update(notice.status[1])
@@ -67,11 +71,16 @@ export class Channel implements Sending {
     setHeaders: (headers) => {
       this.headers =
         typeof headers === 'function' ? headers : checkHeaders(headers, `${this.name}.headers`)
+      this.sender?.wake()
       this.nudge()
     },
     pendingIds: async (collection) => {
       check("A collection's name", collection, NAME)
       return this.connection.read(this.request('pendingIds', { collection }))
+    },
+    pendingEvents: async (limit = 100) => {
+      check('The limit', limit, COUNT)
+      return this.connection.read(this.request('pendingEvents', { limit }))
     },
     deadLetters: () => this.connection.read(this.request('deadLetters')),
     retry: (events) => this.mend('retry', 'events', events),
@@ -85,19 +94,25 @@ export class Channel implements Sending {
   }
 
   /** Takes the block that the core has just accepted. */
-  configure(block: WebhookConfig | undefined): void {
+  configure(
+    block:
+      | (ChannelConfig & Pick<WebhookConfig, 'fetch'> & Pick<SyncConfig, 'ca_certificate'>)
+      | undefined,
+  ): void {
     if (!block?.enabled) return
-    ;[this.headers, this.fetch, this.durable] = [
-      block.headers ?? {},
-      block.fetch,
-      block.durable ?? true,
-    ]
-    this.sender ??= new FetchSender(this.name, this.connection, this)
+    this.headers = block.headers ?? {}
+    this.fetch = block.fetch
+    this.certificate = block.ca_certificate
+    this.durable = block.durable ?? true
+    this.sender ??= this.sendsNatively
+      ? new NativeSender(this.connection, this)
+      : new FetchSender(this.name, this.connection, this)
   }
 
   /** Keeps requests from beginning until the function that it returns is called. */
   hold(): () => void {
     this.holds++
+    this.sender?.wake()
     return () => {
       this.holds--
       this.sender?.wake()
@@ -150,11 +165,11 @@ export class Channel implements Sending {
   private pause(paused: boolean): void {
     this.paused = paused
     this.connection.tell(this.request('pause', { paused }))
+    this.sender?.wake()
     if (paused) return this.update(this.status)
     // The core's own word follows, and until then a flush must not take this for a pause.
     if (this.status.state === 'paused')
       this.update({ ...this.status, state: this.status.pending > 0 ? 'sending' : 'idle' })
-    this.sender?.wake()
   }
 
   private async flush(timeoutMs: number): Promise<boolean> {
@@ -177,8 +192,6 @@ export class Channel implements Sending {
     )
     return isEmpty()
   }
-
-  private readonly waiters = new Set<() => void>()
 
   private until(condition: () => boolean, timeoutMs: number): Promise<void> {
     return new Promise((resolve) => {

@@ -4,11 +4,16 @@ import { messageOf } from '../errors'
 
 export type Headers = Record<string, string>
 
-/** The app's headers for one request, with the content type unless the app gives its own. */
-export async function askHeaders(source: HeaderSource): Promise<Headers> {
-  const own = typeof source === 'function' ? checkHeaders(await source(), 'headers()') : source
+export function withContentType(own: Headers): Headers {
   const hasType = Object.keys(own).some((name) => name.toLowerCase() === 'content-type')
   return hasType ? own : { 'Content-Type': 'application/json', ...own }
+}
+
+/** The headers for one request, but for those that the core adds. */
+export async function askHeaders(source: HeaderSource): Promise<Headers> {
+  return withContentType(
+    typeof source === 'function' ? checkHeaders(await source(), 'headers()') : source,
+  )
 }
 
 export function headersFault(thrown: unknown): string {

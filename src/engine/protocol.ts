@@ -3,8 +3,8 @@
 import type { ErrorCode } from '../errors'
 import type { DeliveryStatus } from '../types/delivery'
 
-/** Host, control, write, unflushed write, read, read behind writes, and lookup. */
-export type Route = 'h' | 'c' | 'w' | 'u' | 'r' | 'b' | 'g'
+/** Host, sender, control, write, unflushed write, read, read behind writes, and lookup. */
+export type Route = 'h' | 's' | 'c' | 'w' | 'u' | 'r' | 'b' | 'g'
 
 export type ChannelName = 'webhook' | 'sync'
 
@@ -17,6 +17,7 @@ export type Notice =
   | { status: [ChannelName, DeliveryStatus] }
   | { wake: ChannelName }
   | { cleared: ChannelName }
+  | { headers: [ChannelName, epoch: number] }
   | { changed: number[] }
   | { aborted: [transaction: number, reason: Failure] }
 

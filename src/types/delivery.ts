@@ -41,17 +41,20 @@ export interface DeliveryStatus extends WebhookStats {
   oldestPendingAt: number | null
 }
 
-/** An event that the backend refused with a 4xx. */
-export interface DeadLetter {
+export interface EventInfo {
   eventId: string
   collection: string
   /** The document's `_id`. */
   id: string
   op: 'insert' | 'update' | 'delete'
-  /** The HTTP status that refused it. */
-  status: number
   /** When the change was made. */
   timestamp: number
+}
+
+/** An event that the backend refused with a 4xx. */
+export interface DeadLetter extends EventInfo {
+  /** The HTTP status that refused it. */
+  status: number
 }
 
 /** Watches and steers `db.webhook` or `db.sync`. */
@@ -72,6 +75,8 @@ export interface Delivery {
   setHeaders(headers: HeaderSource): void
   /** The ids of a collection's documents that have unsent or refused changes. */
   pendingIds(collection: string): Promise<string[]>
+  /** The oldest unsent events, 100 unless told. `discard` takes their ids. */
+  pendingEvents(limit?: number): Promise<EventInfo[]>
   deadLetters(): Promise<DeadLetter[]>
   /** Queues the present state of these dead letters' documents, or of all. Gives their number. */
   retry(eventIds?: readonly string[]): Promise<number>

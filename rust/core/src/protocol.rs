@@ -23,6 +23,8 @@ use crate::value::json::{may_hold_tags, serialized};
 pub enum Route {
     /// `h`: opens, closes or deletes a file, which is the host's job.
     Host,
+    /// `s`: instructs the host's own sender of `sync` events.
+    Sender,
     /// `c`: a [`Control`].
     Control,
     /// `w`, or `u` if it need not be flushed to disk: a [`Write`].
@@ -62,6 +64,7 @@ impl Head {
         let mut parts = request.splitn(5, ' ');
         let route = match parts.next()? {
             "h" => Route::Host,
+            "s" => Route::Sender,
             "c" => Route::Control,
             "w" => Route::Write { flush: true },
             "u" => Route::Write { flush: false },
@@ -131,6 +134,8 @@ pub enum Notice<'a> {
     Wake(Channel),
     /// The channel's sender must abandon every request that it was given.
     Cleared(Channel),
+    /// The host's own sender asks for the app's headers. The answer must bring this number.
+    Headers(Channel, u64),
     /// These watches may now have another result.
     Changed(Vec<u32>),
     /// This transaction was rolled back, for this reason, without being asked to.
@@ -184,6 +189,12 @@ pub enum Read {
         channel: Channel,
         collection: String,
     },
+    PendingEvents {
+        channel: Channel,
+        limit: i64,
+    },
+    Inspect {},
+    Check {},
     DeadLetters {
         channel: Channel,
     },

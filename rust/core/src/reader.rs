@@ -18,7 +18,7 @@ use crate::query::projection::Projection;
 use crate::query::search::Search;
 use crate::query::sort::Sort;
 use crate::storage::catalog::Catalog;
-use crate::storage::{format, scalar, transact};
+use crate::storage::{check, format, scalar, transact};
 use crate::value::Value;
 use crate::value::json::serialized;
 
@@ -127,19 +127,42 @@ fn read(
                 indexes.map(|index| json!({ "fields": index.names(), "unique": index.unique }));
             serialized(&described.collect::<Vec<_>>())
         }
-        Read::Migration {} => {
-            serialized(&scalar::<i64>(connection, "SELECT migration FROM state", [])?)
-        }
+        Read::Migration {} => serialized(&migration(connection)?),
         Read::Backup { .. } => {
             fail!(InvalidArgument, "A backup cannot be made inside a transaction.")
         }
         Read::PendingIds { channel, collection } => {
             recovery::pending_ids(connection, channel, &collection)?
         }
+        Read::PendingEvents { channel, limit } => {
+            recovery::pending_events(connection, channel, limit)?
+        }
+        Read::Inspect {} => inspect(connection, catalog)?,
+        Read::Check {} => serialized(&check::faults(connection, catalog)?),
         Read::DeadLetters { channel } => recovery::dead_letters(connection, channel)?,
         #[cfg(feature = "faults")]
         Read::Panic {} => panic!("asked to"),
     })
+}
+
+fn migration(connection: &Connection) -> Result<Option<i64>> {
+    scalar(connection, "SELECT migration FROM state", [])
+}
+
+fn inspect(connection: &Connection, catalog: &Catalog) -> Result<String> {
+    let pages = scalar::<u32>(connection, "PRAGMA page_count", [])?.unwrap_or(0);
+    let [webhook, sync] = catalog.captures.each_ref().map(|capture| {
+        let capture = capture.as_ref().filter(|capture| capture.durable)?;
+        Some(
+            json!({ "collections": capture.collections, "exclude_fields": capture.exclude_fields }),
+        )
+    });
+    Ok(serialized(&json!({
+        "format": format::VERSION,
+        "migration": migration(connection)?,
+        "bytes": u64::from(pages) * format::PAGE_BYTES,
+        "captured": { "webhook": webhook, "sync": sync },
+    })))
 }
 
 impl Find {

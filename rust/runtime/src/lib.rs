@@ -7,6 +7,7 @@ mod engine;
 mod mailbox;
 mod platform;
 mod registry;
+mod sender;
 mod session;
 
 pub use session::Session;

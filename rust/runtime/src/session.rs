@@ -6,10 +6,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::{Poll, Waker};
 
-use crossbeam_channel::Sender;
 use parking_lot::Mutex;
 use serde::Deserialize;
-use taladb_core::delivery::settings::Settings;
+use taladb_core::delivery::settings::{Block, Settings};
 use taladb_core::error::guarded;
 use taladb_core::protocol::{Blocks, Head, Route, reply};
 use taladb_core::{Caller, Error, Peer, Result, Task};
@@ -17,6 +16,7 @@ use taladb_core::{Caller, Error, Peer, Result, Task};
 use crate::engine::{Engine, spawn};
 use crate::mailbox::Mailbox;
 use crate::registry::{self, Lease};
+use crate::sender::{self, Instruction, Sender};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -36,11 +36,12 @@ enum HostRequest {
 
 struct Handle {
     caller: Arc<Caller>,
+    sender: Option<Sender>,
     lease: Lease,
 }
 
 /// A peer that only lets its owner wait for one reply.
-struct Signal(Sender<()>);
+struct Signal(crossbeam_channel::Sender<()>);
 
 impl Peer for Signal {
     fn post(&self, _: String) {}
@@ -53,6 +54,7 @@ impl Peer for Signal {
 impl Drop for Handle {
     /// Waits until the engine has finished the handle's writes and let go of all that it held.
     fn drop(&mut self) {
+        self.sender = None;
         let (signal, released) = crossbeam_channel::bounded(1);
         let caller = Caller { peer: Arc::new(Signal(signal)), ..*self.caller };
         self.lease.0.submit(Task::control(Arc::new(caller), r#"{"release":{}}"#));
@@ -117,6 +119,10 @@ impl Session {
             })?;
             return Ok(None);
         }
+        if head.route == Route::Sender {
+            self.0.instruct(head.handle, head.body(&request)?)?;
+            return Ok(Some("null".to_owned()));
+        }
         let (caller, engine) = self.0.find(head.handle).ok_or_else(Error::closed)?;
         let task = Task { caller, head, request };
         let answer = if task.head.route == Route::Lookup { engine.look_up(&task) } else { None };
@@ -136,8 +142,19 @@ impl Drop for Session {
 impl Shared {
     fn find(&self, handle: u32) -> Option<(Arc<Caller>, Arc<Engine>)> {
         let handles = self.handles.lock();
-        let Handle { caller, lease } = handles.as_ref()?.get(&handle)?;
+        let Handle { caller, lease, .. } = handles.as_ref()?.get(&handle)?;
         Some((caller.clone(), lease.0.clone()))
+    }
+
+    fn instruct(&self, handle: u32, instruction: Instruction) -> Result<()> {
+        let mut handles = self.handles.lock();
+        let handle =
+            handles.as_mut().and_then(|all| all.get_mut(&handle)).ok_or_else(Error::closed)?;
+        match &mut handle.sender {
+            Some(sender) => sender,
+            none => none.insert(Sender::start(handle.caller.clone(), handle.lease.0.clone())?),
+        }
+        .follow(instruction)
     }
 
     fn serve(&self, handle: u32, request: HostRequest) -> Result<String> {
@@ -148,6 +165,7 @@ impl Shared {
         match request {
             HostRequest::Open { path, create, blocks } => {
                 Settings::of_both(&blocks)?;
+                sender::trusted(blocks.sync.as_ref().and_then(Block::ca_certificate))?;
                 Ok(self.adopt(handle, Lease::take(&path, create)?).to_string())
             }
             HostRequest::Close {} => {
@@ -171,7 +189,11 @@ impl Shared {
         let id = CALLERS.fetch_add(1, Ordering::Relaxed);
         handles.insert(
             handle,
-            Handle { caller: Arc::new(Caller { id, handle, peer: self.mailbox.clone() }), lease },
+            Handle {
+                caller: Arc::new(Caller { id, handle, peer: self.mailbox.clone() }),
+                sender: None,
+                lease,
+            },
         );
         handle
     }

@@ -12,6 +12,7 @@ const drainAll = (): void => drains.forEach((drain) => drain())
 
 const host: Host = {
   connect,
+  sendsSync: true,
   locate: (name) => resolve(name),
   readConfig,
   beforeExit(drain) {

@@ -6,6 +6,7 @@ import { locate } from './locate'
 
 const host: Host = {
   connect,
+  sendsSync: true,
   locate,
   onWake(wake) {
     const subscription = AppState.addEventListener('change', (state) => {

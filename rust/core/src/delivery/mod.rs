@@ -7,7 +7,7 @@ mod backoff;
 pub(crate) mod capture;
 mod courier;
 mod lanes;
-mod outbox;
+pub(crate) mod outbox;
 mod payload;
 pub(crate) mod recovery;
 mod request;

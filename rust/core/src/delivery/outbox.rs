@@ -72,6 +72,17 @@ impl Totals {
     }
 }
 
+pub fn totals_agree(connection: &Connection, channel: Channel) -> Result<bool> {
+    let Totals { last_seq, events, bytes, notes } = Totals::load(connection, channel)?;
+    let sql = format!(
+        "SELECT count(*), coalesce(sum({SIZE}), 0), (SELECT count(*) FROM overflow WHERE channel = ?1),
+                coalesce(max(seq), 0) <= ?2 FROM outbox_{channel}"
+    );
+    let counted =
+        rows::<(i64, i64, i64, bool)>(connection, &sql, params![channel.name(), last_seq])?;
+    Ok(counted == [(events, bytes, notes, true)])
+}
+
 pub fn load_event(connection: &Connection, channel: Channel, seq: i64) -> Result<Option<Event>> {
     let sql =
         format!("SELECT event, collection, id, op, at, body FROM outbox_{channel} WHERE seq = ?");

@@ -41,16 +41,26 @@ pub(super) fn bury(outbox: &Outbox, seq: i64, status: u16) -> Result<()> {
 }
 
 pub fn dead_letters(connection: &Connection, channel: Channel) -> Result<String> {
-    let sql = "SELECT event, collection, id, op, at, status FROM dead_letters WHERE channel = ? ORDER BY seq";
-    let letters =
-        rows::<(String, String, String, Op, i64, u16)>(connection, sql, [channel.name()])?;
+    let rest = "status FROM dead_letters WHERE channel = ? ORDER BY seq";
+    describe(connection, rest, [channel.name()])
+}
+
+pub fn pending_events(connection: &Connection, channel: Channel, limit: i64) -> Result<String> {
+    describe(connection, &format!("NULL FROM outbox_{channel} ORDER BY seq LIMIT ?"), [limit])
+}
+
+/// Events as the app sees them. `rest` selects a status, or NULL, and completes the query.
+fn describe(connection: &Connection, rest: &str, params: impl rusqlite::Params) -> Result<String> {
+    let sql = format!("SELECT event, collection, id, op, at, {rest}");
+    let events = rows::<(String, String, String, Op, i64, Option<u16>)>(connection, &sql, params)?;
     let mut out = String::new();
-    write_list('[', letters, ']', &mut out, |(event, collection, id, op, at, status), out| {
+    write_list('[', events, ']', &mut out, |(event, collection, id, op, at, status), out| {
         out.push_str(&format!(r#"{{"eventId":"{event}","collection":"#));
         write_stored_string(&collection, out);
         out.push_str(r#","id":"#);
         write_stored_string(&id, out);
-        out.push_str(&format!(r#","op":"{}","status":{status},"timestamp":{at}}}"#, op.name()));
+        let status = status.map(|status| format!(r#","status":{status}"#)).unwrap_or_default();
+        out.push_str(&format!(r#","op":"{}"{status},"timestamp":{at}}}"#, op.name()));
     });
     Ok(out)
 }

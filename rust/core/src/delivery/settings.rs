@@ -44,7 +44,14 @@ pub struct Block {
     max_outbox_bytes: Option<i64>,
     signing_secret: Option<String>,
     batch: Option<Batch>,
-    pub ca_certificate: Option<String>,
+    ca_certificate: Option<String>,
+}
+
+impl Block {
+    /// The authority for the sender to trust, if the block is in force and names one.
+    pub fn ca_certificate(&self) -> Option<&str> {
+        self.ca_certificate.as_deref().filter(|_| self.enabled == Some(true))
+    }
 }
 
 /// What is captured. It is stored in the file and binds every writer, so it holds nothing secret.
@@ -159,7 +166,7 @@ impl Settings {
     }
 }
 
-pub fn is_loopback(url: &Url) -> bool {
+fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
         Some(Host::Ipv4(address)) => address.is_loopback(),

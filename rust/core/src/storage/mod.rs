@@ -1,6 +1,7 @@
 //! The file: its format, its catalog, and the tables of documents and index keys.
 
 pub mod catalog;
+pub(crate) mod check;
 pub mod format;
 pub mod index;
 

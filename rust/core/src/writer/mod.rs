@@ -111,7 +111,7 @@ impl<P: Platform> Writer<P> {
 
     fn route(&mut self, task: Task) {
         match task.head.route {
-            Route::Control | Route::Host => self.control(task),
+            Route::Control | Route::Host | Route::Sender => self.control(task),
             _ if task.head.transaction != 0 => self.in_transaction(&task),
             Route::Write { .. } if self.has_transaction() => self.waiting.push_back(task),
             Route::Write { flush } => self.write_shared(&task, flush),
