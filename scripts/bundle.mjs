@@ -5,14 +5,22 @@ import { replaceFile, root, StepFailed, tool } from './shell.mjs'
 const ENTRIES = [
   { name: 'node', source: 'hosts/node/index.ts', target: 'node' },
   { name: 'react-native', source: 'hosts/react-native/index.ts', target: 'react-native' },
+  { name: 'react', source: 'react/index.ts', target: 'react' },
 ]
 
 const UNIFFI_NOTICE =
   '/*! Contains the runtime of uniffi-bindgen-react-native, under the Mozilla Public License 2.0.' +
   ' Its source is at https://github.com/jhugman/uniffi-bindgen-react-native */'
 
+// The directive lets a server component render the provider.
+const HOOKS = { platform: 'neutral', target: 'es2020', banner: { js: `'use client';` } }
+
 /** For each target, the esbuild options of each file extension that it gets. */
 const TARGETS = {
+  react: {
+    mjs: { format: 'esm', ...HOOKS },
+    cjs: { format: 'cjs', ...HOOKS },
+  },
   node: {
     mjs: { format: 'esm', platform: 'node', target: 'node20' },
     cjs: {

@@ -5,6 +5,12 @@ import { install } from './install.mjs'
 import { need, node, run, StepFailed, tool } from './shell.mjs'
 
 const COMMANDS = {
+  async bench(args) {
+    buildAddon()
+    await bundle(['node'])
+    node('bench/run.mjs', args)
+  },
+
   async build() {
     buildAddon()
     await bundle()
@@ -48,12 +54,18 @@ const COMMANDS = {
   async test(args) {
     buildAddon()
     run('cargo', ['test', '-p', 'taladb-core', '-p', 'taladb-runtime'])
+    COMMANDS['test:types']()
     await COMMANDS['test:jest'](args)
   },
 
   async 'test:jest'(args) {
-    await bundle(['node'])
+    await bundle(['node', 'react'])
     tool('jest', args)
+  },
+
+  'test:types'() {
+    declare()
+    tool('typescript', ['-p', 'tests/types'], 'tsc')
   },
 
   async 'test:jsi'(args) {

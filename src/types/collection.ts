@@ -1,9 +1,9 @@
 import type { TalaDBError } from '../errors'
 import type { AnyDocument, NewDocument, Path } from './paths'
-import type { Filter, Projected, Projection, Sort, Update } from './query'
+import type { Filter, Projected, Projection, Refused, Sort, Update } from './query'
 
 /** Refuses keys of a projection that are no path, which inference alone would let through. */
-type Only<P, T> = P & { [K in Exclude<keyof P, Path<T>>]: never }
+type Only<P, T> = P & { [K in Exclude<keyof P, Path<T>>]: Refused<'no such field'> }
 
 export interface FindOptions<T, P = undefined> {
   /** Without it, documents come in insertion order, as do those that tie. */

@@ -5,8 +5,8 @@ import type { Delivery, WebhookStats } from './delivery'
 import type { AnyDocument } from './paths'
 
 export interface CollectionOptions<T, Input> {
-  /** Guards inserts, replacements and updates. */
-  schema?: Schema<T, Input> | undefined
+  /** Guards inserts, replacements and updates. With `T` given by hand, it may take any input. */
+  schema?: Schema<T, Input> | Schema<T> | undefined
 }
 
 export interface Transaction {

@@ -16,55 +16,86 @@ export interface EngineFields {
 /** A document as it is read. */
 export type Stored<T> = T & EngineFields
 
-/** A document as it is written. It may bring its own `_id`. */
-export type NewDocument<T> = T extends unknown
+type WithOwnId<T> = T extends unknown
   ? { [K in keyof T as K extends keyof EngineFields ? never : K]: T[K] } & Partial<EngineFields>
   : never
 
-type Leaf = string | number | boolean | null | undefined | Date | Uint8Array | Float32Array
+// Here and in query.ts, a union's plain member is for generic code, where the compiler cannot
+// work out the other one.
 
-/** Paths are checked this many parts deep, which also ends recursive types. */
-type Shallower = [never, 0, 1, 2, 3, 4, 5]
+/** A document as it is written. It may bring its own `_id`. */
+export type NewDocument<T> = T | WithOwnId<T>
 
-/** `Through` says whether a path may skip an array's position to mean any of its elements. */
-type PathsOf<T, Through, Depth extends number> = Depth extends 0
-  ? T extends Leaf
-    ? never
-    : string
-  : unknown extends T
-    ? string
-    : T extends Leaf
-      ? never
-      : T extends readonly (infer Item)[]
-        ? | `${number}`
-          | `${number}.${PathsOf<Item, Through, Shallower[Depth]>}`
-          | (Through extends true ? PathsOf<Item, Through, Shallower[Depth]> : never)
-        : {
-            [K in keyof T & string]-?: K | `${K}.${PathsOf<T[K], Through, Shallower[Depth]>}`
-          }[keyof T & string]
-
-/** A path that a filter, sort, projection or index may name. */
-export type Path<T> = PathsOf<T, true, 5> | keyof EngineFields
-
-/** A path that an update may name: it leads to one place. */
-export type UpdatePath<T> = Exclude<PathsOf<T, false, 5>, keyof EngineFields>
-
-type Member<T, K extends string> = unknown extends T
-  ? T
-  : T extends readonly (infer Item)[]
-    ? K extends `${number}`
-      ? Item
-      : Member<Item, K>
-    : T extends Leaf
-      ? never
-      : K extends keyof T
-        ? T[K]
-        : never
-
-export type ValueAt<T, P> = P extends `${infer First}.${infer Rest}`
-  ? ValueAt<Member<T, First>, Rest>
-  : P extends string
-    ? Member<T, P>
-    : never
+export type Leaf = string | number | boolean | null | undefined | Date | Uint8Array | Float32Array
 
 export type ItemOf<V> = unknown extends V ? V : V extends readonly (infer Item)[] ? Item : never
+
+/** A path, with the type that it leads to. */
+export type Field = [path: string, value: unknown]
+
+type Unchecked = [string, unknown]
+
+type Under<Key extends string, F> = F extends Field ? [`${Key}.${F[0]}`, F[1]] : never
+type ValueOf<F> = F extends Field ? F[1] : never
+
+type Among<T, Above extends unknown[]> = {
+  [At in keyof Above]: [T, keyof T] extends [Above[At], keyof Above[At]]
+    ? [Above[At], keyof Above[At]] extends [T, keyof T]
+      ? true
+      : never
+    : never
+}[number]
+
+/**
+ * `Through` says whether a path may skip an array's position to mean any of its elements. `Above`
+ * is the types that lead here. Checking ends where a type holds itself, or 8 levels down, since the
+ * number of paths would grow exponentially.
+ */
+type Walk<T, Through, Above extends unknown[]> = unknown extends T
+  ? Unchecked
+  : T extends Leaf
+    ? never
+    : Above['length'] extends 8
+      ? Unchecked
+      : T extends readonly (infer Item)[]
+        ? Elements<Item, FieldsOf<Item, Through, [...Above, never]>, Through>
+        : true extends Among<T, Above>
+          ? Unchecked
+          : [keyof T] extends [never]
+            ? Unchecked
+            : Members<T, Through, [...Above, T]>
+
+// For a type parameter, `infer` makes the compiler settle for `Field`. Without it, the compiler
+// unfolds the walk in search of a constraint, which takes minutes.
+type FieldsOf<T, Through, Above extends unknown[]> =
+  Walk<T, Through, Above> extends infer F extends Field ? F : never
+
+// A key must satisfy every pattern that it fits. "a.b" fits `string` and "0.1" fits `${number}`,
+// so such a pattern also admits what lies below it.
+type Elements<Item, Inner, Through> =
+  | [`${number}`, Item | ItemOf<Item>]
+  | Under<`${number}`, Inner>
+  | (Through extends true
+      ? Inner extends Field
+        ? string extends Inner[0]
+          ? [string, Inner[1] | Item]
+          : Inner
+        : never
+      : never)
+
+type Members<T, Through, Above extends unknown[]> = string extends keyof T
+  ? [string, T[keyof T] | ValueOf<FieldsOf<T[keyof T], Through, Above>>]
+  : Named<T, keyof T, Through, Above>
+
+type Named<T, K extends keyof T, Through, Above extends unknown[]> = K extends string | number
+  ? [`${K}`, T[K]] | Under<`${K}`, FieldsOf<T[K], Through, Above>>
+  : never
+
+/** What a filter, sort, projection or index may name. */
+export type ReadField<T> = FieldsOf<T, true, []>
+
+/** What an update may name: each path leads to one place. */
+export type WriteField<T> = FieldsOf<T, false, []>
+
+/** A path that a filter, sort, projection or index may name. */
+export type Path<T> = ReadField<T>[0] | (keyof T & string) | keyof EngineFields

@@ -1,38 +1,59 @@
 // Filters, updates, sorts and projections, checked against a document type.
 
-import type { EngineFields, ItemOf, Path, Stored, UpdatePath, ValueAt } from './paths'
+import type {
+  AnyDocument,
+  EngineFields,
+  ItemOf,
+  Leaf,
+  Path,
+  ReadField,
+  Stored,
+  WriteField,
+} from './paths'
+
+/** No value has this type. It stands where `never` would, so that the error gives the reason. */
+export interface Refused<Reason extends string> {
+  readonly refused: Reason & never
+}
 
 /** `Then` if a field of type `V` can hold a `Kind`. */
-type If<V, Kind, Then> = unknown extends V
+type If<V, Kind, Then, Else = never> = unknown extends V
   ? Then
   : [Extract<V, Kind>] extends [never]
-    ? never
+    ? Else
     : Then
 
 type Present<V> = Exclude<V, undefined>
 
+/** Arguments are only read, so a readonly array will do for a mutable one. */
+type Given<V> = V extends (infer Item)[] ? (Item[] extends V ? readonly Item[] : Readonly<V>) : V
+
+/** A bound need not be one of a field's values: 0 is a fair one for `1 | 2 | 3`. */
+type Bound<V> = V extends string ? string : V extends number ? number : V
+
 /** A field matches by its whole value or, if it is an array, by any element. */
-type Matched<V> = Present<V | ItemOf<V>>
+type Matched<V> = Present<Given<V> | ItemOf<V>>
 
 type Operand<V> = Matched<V> | null
 type Pattern<V> = If<Matched<V>, string, RegExp>
-type IfArray<V, Then> = If<V, readonly unknown[], Then>
+type IfArray<V, Then> = If<V, readonly unknown[], Then, Refused<'the field is not an array'>>
 
 /** A condition on one element of an array. */
-type ElementCondition<Item> =
-  Operators<Item> | (Item extends Date ? never : Item extends object ? Filter<Item> : never)
+type ElementCondition<Item> = unknown extends Item
+  ? AnyDocument
+  : Operators<Item> | ([Exclude<Item, Leaf>] extends [never] ? never : Filter<Exclude<Item, Leaf>>)
 
 export interface Operators<V> {
   $eq?: Operand<V>
   $ne?: Operand<V>
-  $gt?: Matched<V>
-  $gte?: Matched<V>
-  $lt?: Matched<V>
-  $lte?: Matched<V>
+  $gt?: Bound<Matched<V>>
+  $gte?: Bound<Matched<V>>
+  $lt?: Bound<Matched<V>>
+  $lte?: Bound<Matched<V>>
   $in?: readonly (Operand<V> | Pattern<V>)[]
   $nin?: readonly (Operand<V> | Pattern<V>)[]
   $exists?: boolean
-  $regex?: If<Matched<V>, string, string | RegExp>
+  $regex?: If<Matched<V>, string, string | RegExp, Refused<'the field is not a string'>>
   $options?: If<Matched<V>, string, string>
   $size?: IfArray<V, number>
   $all?: IfArray<
@@ -45,58 +66,108 @@ export interface Operators<V> {
 
 type Condition<V> = Operand<V> | Pattern<V> | Operators<V>
 
-interface Logic<T> {
+/** What a filter may hold, whatever its documents are. */
+interface CommonFilter<T> {
+  _id?: Condition<string>
+  _v?: Condition<number>
+  _changed_at?: Condition<number>
   $and?: readonly Filter<T>[]
   $or?: readonly Filter<T>[]
   $nor?: readonly Filter<T>[]
   $not?: Filter<T>
 }
 
-export type Filter<T> = string extends keyof T
-  ? Record<string, unknown>
-  : { [P in Path<T>]?: Condition<ValueAt<Stored<T>, P>> } & Logic<T>
+type FieldFilter<T> = string extends keyof T
+  ? AnyDocument
+  : { [F in ReadField<T> as F[0]]?: Condition<F[1]> } & CommonFilter<T>
 
-type Each<Item> = Item | { $each: readonly Item[] }
+export type Filter<T> = FieldFilter<T> | CommonFilter<T>
+
+type Each<Item> = Given<Item> | { $each: readonly Given<Item>[] }
+
+/** What each kind of update operator takes for a field of type `V`. */
+interface Operands<V> {
+  set: Given<V> | undefined
+  unset: true | 1 | ''
+  arithmetic: If<V, number, number, Refused<'the field is not a number'>>
+  bound: Present<V>
+  push: IfArray<V, Each<ItemOf<V>>>
+  pull: IfArray<V, ItemOf<V> | Pattern<V> | ElementCondition<ItemOf<V>>>
+  pop: IfArray<V, 1 | -1>
+  rename: string
+}
+
+type Changes<T, Kind extends keyof Operands<unknown>> = {
+  [F in WriteField<T> as Exclude<F[0], keyof EngineFields>]?: Operands<F[1]>[Kind]
+}
+
+/** Admits a computed key, whose type is `string` and so fits no field in particular. */
+interface ComputedKeys {
+  _id?: never
+}
+
+type Assignments<T> =
+  (Changes<T, 'set'> & Partial<EngineFields>) | (Partial<T> & Partial<EngineFields>) | Partial<T>
 
 export interface Update<T> {
-  $set?: { [P in UpdatePath<T>]?: ValueAt<T, P> | undefined } & Partial<EngineFields>
+  $set?: Assignments<T>
   /** Like `$set`, but only when an upsert inserts. */
-  $setOnInsert?: Update<T>['$set']
-  $unset?: { [P in UpdatePath<T>]?: true | 1 | '' }
-  $inc?: { [P in UpdatePath<T>]?: If<ValueAt<T, P>, number, number> }
-  $mul?: Update<T>['$inc']
-  $min?: { [P in UpdatePath<T>]?: Present<ValueAt<T, P>> }
-  $max?: Update<T>['$min']
-  $push?: { [P in UpdatePath<T>]?: IfArray<ValueAt<T, P>, Each<ItemOf<ValueAt<T, P>>>> }
-  $addToSet?: Update<T>['$push']
-  $pull?: {
-    [P in UpdatePath<T>]?: IfArray<
-      ValueAt<T, P>,
-      ItemOf<ValueAt<T, P>> | Pattern<ValueAt<T, P>> | ElementCondition<ItemOf<ValueAt<T, P>>>
-    >
-  }
-  $pop?: { [P in UpdatePath<T>]?: IfArray<ValueAt<T, P>, 1 | -1> }
-  $rename?: { [P in UpdatePath<T>]?: string }
+  $setOnInsert?: Assignments<T>
+  $unset?: Changes<T, 'unset'> | ComputedKeys
+  $inc?: Changes<T, 'arithmetic'> | ComputedKeys
+  $mul?: Changes<T, 'arithmetic'> | ComputedKeys
+  $min?: Changes<T, 'bound'> | ComputedKeys
+  $max?: Changes<T, 'bound'> | ComputedKeys
+  $push?: Changes<T, 'push'> | ComputedKeys
+  $addToSet?: Changes<T, 'push'> | ComputedKeys
+  $pull?: Changes<T, 'pull'> | ComputedKeys
+  $pop?: Changes<T, 'pop'> | ComputedKeys
+  $rename?: Changes<T, 'rename'> | ComputedKeys
 }
 
-export type Sort<T> = { [P in Path<T>]?: 1 | -1 }
+type ByPath<T, V> = { [P in Path<T>]?: V } | { [P in keyof EngineFields]?: V }
 
-export type Projection<T> = { [P in Path<T>]?: 0 | 1 | boolean }
+export type Sort<T> = ByPath<T, 1 | -1>
+
+export type Projection<T> = ByPath<T, 0 | 1 | boolean>
 
 type Chosen<P, Choice> = { [K in keyof P]-?: P[K] extends Choice ? K : never }[keyof P]
-type Root<P> = P extends `${infer First}.${string}` ? First : P
-type Keep<D, Paths, Dropped> = {
-  [K in keyof D as K extends Exclude<Root<Paths> | '_id', Dropped> ? K : never]: K extends
-    Paths | '_id'
-    ? D[K]
-    : Partial<D[K]>
-}
+type Root<Paths> = Paths extends `${infer First}.${string}` ? First : Paths
+type Below<Paths, K> = Paths extends `${K & string}.${infer Rest}` ? Rest : never
 
-/** What is left of a document after a projection. */
+type Keep<D, Paths> = D extends Leaf
+  ? undefined
+  : D extends readonly (infer Item)[]
+    ? Present<Keep<Item, Paths>>[]
+    : string extends keyof D
+      ? Partial<D>
+      : {
+          [K in keyof D as Extract<K, Root<Paths>>]: K extends Paths
+            ? D[K]
+            : Keep<D[K], Below<Paths, K>>
+        }
+
+type Drop<D, Paths> = [Paths] extends [never]
+  ? D
+  : D extends Leaf
+    ? D
+    : D extends readonly (infer Item)[]
+      ? Drop<Item, Paths>[]
+      : { [K in keyof D as Exclude<K, Paths>]: Drop<D[K], Below<Paths, K>> }
+
+type Apply<D, Kept, Dropped> = [Kept] extends [never]
+  ? Drop<D, Dropped>
+  : [Exclude<Dropped, '_id'>] extends [never]
+    ? Keep<D, Exclude<Kept | '_id', Dropped>>
+    : Drop<D, Dropped>
+
+/** What is left of a document after a projection. One chosen at run time may leave out any field. */
 export type Projected<T, P> = [P] extends [undefined]
   ? Stored<T>
   : string extends keyof T
     ? Stored<T>
-    : [Chosen<P, 1 | true>] extends [never]
-      ? Omit<Stored<T>, Chosen<P, 0 | false>>
-      : Keep<Stored<T>, Chosen<P, 1 | true>, Chosen<P, 0 | false>>
+    : P extends undefined
+      ? Stored<T>
+      : [keyof P] extends [Chosen<P, 1 | true> | Chosen<P, 0 | false>]
+        ? Apply<Stored<T>, Chosen<P, 1 | true>, Chosen<P, 0 | false>>
+        : Partial<Stored<T>>

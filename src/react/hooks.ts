@@ -1,0 +1,66 @@
+import { useSyncExternalStore } from 'react'
+import type { Collection, FindOptions } from '../types/collection'
+import type { DeliveryStatus } from '../types/delivery'
+import type { AnyDocument } from '../types/paths'
+import type { Filter, Projected, Projection } from '../types/query'
+import { useLiveResult, type QueryResult } from './live-result'
+import { useTalaDB } from './provider'
+
+export type { QueryResult }
+
+/** A collection, or the name of one in the provider's database. */
+// eslint-disable-next-line @typescript-eslint/no-explicit-any
+type Source<T> = string | Collection<T, any>
+
+/** The matching documents, kept up to date. An unchanged document stays the same object. */
+export function useFind<T = AnyDocument, const P extends Projection<T> | undefined = undefined>(
+  collection: Source<T>,
+  filter?: NoInfer<Filter<T>>,
+  options?: FindOptions<NoInfer<T>, P>,
+): QueryResult<Projected<T, P>[]>
+export function useFind(collection: unknown, filter: object = {}, options?: object): unknown {
+  return useLiveResult<object[]>(collection, [filter, options], [], (from, onData, onError) =>
+    from.subscribe(filter, onData, { ...options, onError }),
+  )
+}
+
+/** The first matching document or null, kept up to date. */
+export function useFindOne<T = AnyDocument, const P extends Projection<T> | undefined = undefined>(
+  collection: Source<T>,
+  filter?: NoInfer<Filter<T>>,
+  options?: Omit<FindOptions<NoInfer<T>, P>, 'limit'>,
+): QueryResult<Projected<T, P> | null>
+export function useFindOne(collection: unknown, filter: object = {}, options?: object): unknown {
+  return useLiveResult<unknown>(collection, [filter, options], null, (from, onData, onError) =>
+    from.subscribe(filter, ([first]) => onData(first ?? null), { ...options, limit: 1, onError }),
+  )
+}
+
+/** The number of matching documents, kept up to date. */
+export function useCount<T = AnyDocument>(
+  collection: Source<T>,
+  filter?: NoInfer<Filter<T>>,
+): QueryResult<number>
+export function useCount(collection: unknown, filter: object = {}): unknown {
+  return useLiveResult<number>(collection, [filter], 0, (from, onData, onError) =>
+    from.subscribeCount(filter, onData, { onError }),
+  )
+}
+
+/** Fixed, so that a server's markup and the client's first render agree. */
+const STATUS_ON_SERVER: DeliveryStatus = {
+  state: 'off',
+  lastError: null,
+  oldestPendingAt: null,
+  bytes: 0,
+  pending: 0,
+  delivered: 0,
+  failed: 0,
+  dropped: 0,
+}
+
+/** The provider's `db.webhook.status()`, kept up to date. */
+export function useWebhookStatus(): DeliveryStatus {
+  const { webhook } = useTalaDB()
+  return useSyncExternalStore(webhook.subscribe, webhook.status, () => STATUS_ON_SERVER)
+}

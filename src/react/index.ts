@@ -1,0 +1,2 @@
+export { useCount, useFind, useFindOne, useWebhookStatus, type QueryResult } from './hooks'
+export { TalaDBProvider, useTalaDB, type TalaDBProviderProps } from './provider'

@@ -1,0 +1,89 @@
+import type { Stored } from 'taladb'
+import { type Note, notes, typeOf } from './fixtures'
+
+export function filters(field: keyof Note) {
+  notes.find({ title: /a/, stars: { $gt: 1 }, due: null, _id: { $in: ['a'] as const } })
+  notes.find({ priority: { $gt: 0 }, due: { $lt: new Date() }, frozen: 'a', tags: ['a'] as const })
+  notes.find({ 'author.address.city': 'Oslo', 'items.qty': { $gte: 1 }, 'items.0.sku': 'a' })
+  notes.find({ items: { $elemMatch: { sku: 'a', qty: { $lt: 2 } } }, tags: { $all: ['a'] } })
+  notes.find({ 'scores.ann.best': { $gt: 1 }, 'grid.0.1': 4, 'extra.a.b': { $size: 1 } })
+  notes.find({ $or: [{ stars: 1 }, { $not: { title: { $not: /a/ } } }], [field]: 1 })
+  // @ts-expect-error unknown field
+  notes.find({ titel: 'a' })
+  // @ts-expect-error unknown field beside a known one
+  notes.find({ _id: 'a', titel: 'a' })
+  // @ts-expect-error unknown field in a branch
+  notes.find({ $or: [{ titel: 'a' }] })
+  // @ts-expect-error unknown path
+  notes.find({ 'author.address.town': 'a' })
+  // @ts-expect-error wrong value
+  notes.find({ _id: 'a', stars: 'many' })
+  // @ts-expect-error wrong value at a position
+  notes.find({ _id: 'a', 'items.0.qty': 'a' })
+  // @ts-expect-error wrong value in a record
+  notes.find({ 'scores.ann.best': 'a' })
+  // @ts-expect-error wrong operand
+  notes.find({ due: { $gt: '2020' } })
+  // @ts-expect-error not a member of the union
+  notes.find({ priority: { $in: [4] } })
+  // @ts-expect-error unknown operator
+  notes.find({ stars: { $gt: 1, $above: 1 } })
+  // @ts-expect-error not a string
+  notes.find({ stars: { $regex: 'a' } })
+  // @ts-expect-error not an array
+  notes.find({ title: { $size: 1 } })
+  // @ts-expect-error unknown field of an element
+  notes.find({ items: { $elemMatch: { price: 1 } } })
+}
+
+export function updates(note: Stored<Note>, part: Partial<Note>, at: number) {
+  notes.updateOne({}, { $set: { ...note, 'author.name': 'a' }, $setOnInsert: part })
+  notes.updateOne({}, { $set: { due: null, 'scores.ann.best': 1, 'scores.bo': { best: 1 } } })
+  notes.updateOne({}, { $inc: { 'items.0.qty': 1, 'grid.0.1': 1, 'scores.ann.best': 1 } })
+  notes.updateOne({}, { $inc: { [`items.${at}.qty`]: 1 }, $set: { [`items.${at}.sku`]: 'a' } })
+  notes.updateOne({}, { $push: { tags: { $each: ['a'] }, frozen: 'a' }, $pop: { items: 1 } })
+  notes.updateOne({}, { $pull: { items: { qty: { $lt: 1 } }, tags: /a/ }, $unset: { due: true } })
+  // @ts-expect-error unknown field
+  notes.updateOne({}, { $set: { title: 'a', titel: 'a' } })
+  // @ts-expect-error wrong value
+  notes.updateOne({}, { $set: { title: 'a', 'author.name': 1 } })
+  // @ts-expect-error no position
+  notes.updateOne({}, { $set: { 'items.qty': 1 } })
+  // @ts-expect-error not a number
+  notes.updateOne({}, { $inc: { title: 1 } })
+  // @ts-expect-error kept by the engine
+  notes.updateOne({}, { $inc: { _v: 1 } })
+  // @ts-expect-error wrong element
+  notes.updateOne({}, { $push: { tags: 1 } })
+  // @ts-expect-error not an array
+  notes.updateOne({}, { $push: { title: 'a' } })
+  // @ts-expect-error no operator
+  notes.updateOne({}, { title: 'a' })
+  // @ts-expect-error missing fields
+  notes.insert({ title: 'a' })
+}
+
+export function sortsAndIndexes() {
+  notes.find({}, { sort: { 'author.name': 1, _changed_at: -1 } })
+  notes.createIndex(['items.sku', 'stars'])
+  // @ts-expect-error unknown sort key
+  notes.find({}, { sort: { _id: 1, titel: 1 } })
+  // @ts-expect-error unknown projection key
+  notes.find({}, { projection: { title: 1, titel: 1 } })
+  // @ts-expect-error unknown index field
+  notes.createIndex(['stars', 'items.price'])
+}
+
+export async function projections(wanted: boolean) {
+  typeOf(await notes.findOne()).is<Stored<Note> | null>(true)
+  const kept = await notes.find({}, { projection: { title: 1, 'items.qty': 1 } })
+  typeOf(kept).is<{ _id: string; title: string; items: { qty: number }[] }[]>(true)
+  const bare = await notes.find({}, { projection: { title: 1, _id: 0 } })
+  typeOf(bare).is<{ title: string }[]>(true)
+  const rest = await notes.find({}, { projection: { 'author.address': 0 } })
+  typeOf(rest[0]!.author).is<{ name: string }>(true)
+  const unsure = await notes.find({}, { projection: { title: wanted } })
+  typeOf(unsure[0]!.title).is<string | undefined>(true)
+  // @ts-expect-error the assertion itself can fail
+  typeOf(bare).is<{ title: number }[]>(true)
+}
