@@ -1,7 +1,7 @@
 import { ANYTHING, ARRAY, BOOLEAN, check, checkOptions, PATH } from './arguments'
 import { checkConfig } from './config/check'
 import type { Config } from './config/types'
-import { createDatabase } from './database'
+import { createDatabase, MEMORY } from './database'
 import { Connection, ignore } from './engine/connection'
 import { Link } from './engine/link'
 import { TalaDBError } from './errors'
@@ -10,8 +10,6 @@ import { checkMigrations, migrate } from './migrations'
 import { blocksOf, OpenFile } from './open-file'
 import type { Client, OpenOptions } from './types/database'
 import { toJson } from './values/encode'
-
-const MEMORY = ':memory:'
 
 const OPTIONS = {
   webhook: ANYTHING,

@@ -10,7 +10,7 @@ import {
   OBJECT,
 } from './arguments'
 import { iterate } from './cursor'
-import type { Connection } from './engine/connection'
+import { ignore, type Connection } from './engine/connection'
 import type { Scope } from './engine/scope'
 import { TalaDBError } from './errors'
 import type { Subscriber } from './live-queries'
@@ -123,10 +123,9 @@ export class CollectionCalls {
       typeof id === 'string' && this.schema && isObject(document)
         ? { _id: id, ...document }
         : document
-    const count = await then(this.schema ? validate(this.schema, [whole]) : [whole], ([valid]) =>
-      this.scope.write<number>(
-        `{"modify":{${request},"replace":true,"update":${encodeDocument(valid)}}}`,
-      ),
+    const count = await this.writeValid<number>(
+      [whole],
+      ([valid]) => `{"modify":{${request},"replace":true,"update":${encodeDocument(valid)}}}`,
     )
     return count > 0
   }
@@ -174,13 +173,26 @@ export class CollectionCalls {
     documents: readonly unknown[],
     options: WriteOptions | undefined,
     encode: (documents: readonly unknown[]) => string,
-  ): Promise<string[]> | string[] {
+  ): Promise<string[]> {
     checkOptions(options, WRITE)
     const request = `${this.named},${this.reporting(options)}`
-    return then<readonly unknown[], string[]>(
-      this.schema ? validate(this.schema, documents) : documents,
-      (valid) => this.scope.write(`{"insert":{${request},"documents":${encode(valid)}}}`),
+    return this.writeValid(
+      documents,
+      (valid) => `{"insert":{${request},"documents":${encode(valid)}}}`,
     )
+  }
+
+  private writeValid<T>(
+    documents: readonly unknown[],
+    request: (valid: readonly unknown[]) => string,
+  ): Promise<T> {
+    const body = then<readonly unknown[], string>(
+      this.schema ? validate(this.schema, documents) : documents,
+      request,
+    )
+    // The schema can refuse while the write is still queued, or after a closed handle has.
+    if (typeof body !== 'string') body.catch(ignore)
+    return this.scope.write(body)
   }
 
   private modification(filter: unknown, options: UpdateOptions | undefined): string {

@@ -3,11 +3,14 @@ import { CollectionCalls, LiveCollectionCalls } from './collection'
 import { closedError } from './engine/link'
 import type { Scope } from './engine/scope'
 import { STALL_MS, transact, writeJudgedAlone } from './engine/transaction'
+import { TalaDBError } from './errors'
 import type { Host } from './host'
 import type { OpenFile } from './open-file'
 import { SCHEMA, type Schema } from './schema'
 import type { Database, Transaction, TransactionOptions } from './types/database'
 import { toJson } from './values/encode'
+
+export const MEMORY = ':memory:'
 
 function schemaOf(options: { schema?: Schema | undefined } | undefined): Schema | undefined {
   checkOptions(options, { schema: SCHEMA })
@@ -86,6 +89,9 @@ export function createDatabase(host: Host, file: OpenFile, flush: boolean): Data
 
     async backup(name) {
       check("A backup's name", name, PATH)
+      if (name === MEMORY) {
+        throw new TalaDBError('INVALID_ARGUMENT', `A backup needs a file name, not '${MEMORY}'.`)
+      }
       await scope.read(toJson({ backup: { path: host.locate(name) } }))
     },
 

@@ -2,13 +2,16 @@ import type { TalaDBError } from '../errors'
 import { errorOf, type Link } from './link'
 import type { Notice, Route } from './protocol'
 import { Turnstile } from './turnstile'
+import { WriteOrder } from './write-order'
 
 /** This JS runtime's hold on one database. Every handle on the same file shares it. */
 export class Connection {
   readonly turnstile = new Turnstile()
+  /** Writes pass this before the turnstile. */
+  readonly order = new WriteOrder()
   /** What to call if the core rolls one of these transactions back by itself. */
   readonly transactions = new Map<number, (reason: TalaDBError) => void>()
-  /** How many of the app's own transactions are open or waiting to open. */
+  /** How many transactions wait for the app's code, be it a callback or a validator. */
   appTransactions = 0
   private readonly listeners: ((notice: Notice) => void)[] = []
   private writes = 0
@@ -44,8 +47,15 @@ export class Connection {
     this.writes--
   }
 
-  write<T>(body: string, flush = true): Promise<T> {
-    return this.turnstile.pass(() => this.sendWrite<T>(flush ? 'w' : 'u', 0, body))
+  write<T>(body: string | Promise<string>, flush = true): Promise<T> {
+    return this.order.send(body, (ready) =>
+      this.turnstile.pass(() => this.sendWrite<T>(flush ? 'w' : 'u', 0, ready)),
+    )
+  }
+
+  /** Makes the call once every earlier write has been sent. */
+  afterWrites<T>(call: () => Promise<T>): Promise<T> {
+    return this.order.pass(() => this.turnstile.pass(call))
   }
 
   read<T>(body: string, isLookup = false): Promise<T> {
@@ -66,7 +76,7 @@ export class Connection {
 
   /** Resolves when every write made so far has been answered. */
   settled(): Promise<unknown> {
-    return this.turnstile.pass(() => this.control('{"barrier":{}}'))
+    return this.afterWrites(() => this.control('{"barrier":{}}'))
   }
 
   async close(): Promise<void> {

@@ -6,7 +6,8 @@ export interface Scope {
   /** Whether writes make events, unless a call says otherwise. */
   readonly report: boolean
   read<T>(body: string, isLookup?: boolean): Promise<T>
-  write<T>(body: string): Promise<T>
+  /** A body that awaits a validator keeps its place among the writes. */
+  write<T>(body: string | Promise<string>): Promise<T>
   /** Runs `body` only if `judge` accepts the documents that `preview` says it would store. */
   writeJudged<T>(preview: string, judge: Judge, body: string): Promise<T>
 }

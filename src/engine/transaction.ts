@@ -20,6 +20,8 @@ class TransactionScope implements Scope {
   readonly aborted: Promise<never>
   private readonly number: number
   private readonly turnstile = new Turnstile()
+  /** How many validators are running. */
+  private validators = 0
   private reason: TalaDBError | undefined
 
   constructor(
@@ -48,18 +50,36 @@ class TransactionScope implements Scope {
   }
 
   read<T>(body: string): Promise<T> {
-    return this.turnstile.pass(() => this.send('r', body))
+    const send = (): Promise<T> => this.send('r', body)
+    // An async validator may be the one that reads, and must not wait for itself.
+    return this.validators > 0 ? send() : this.turnstile.pass(send)
   }
 
-  write<T>(body: string): Promise<T> {
-    return this.turnstile.pass(() => this.send('w', body))
+  write<T>(body: string | Promise<string>): Promise<T> {
+    if (typeof body === 'string') return this.turnstile.pass(() => this.send('w', body))
+    const ready = this.validated(() => body)
+    // It can fail while it is still queued.
+    ready.catch(ignore)
+    return this.turnstile.hold(async () => this.send<T>('w', (await ready)!))
   }
 
   writeJudged<T>(preview: string, judge: Judge, body: string): Promise<T> {
     return this.turnstile.hold(async () => {
-      await judge(await this.send<object[]>('w', preview))
+      const documents = await this.send<object[]>('w', preview)
+      await this.validated(() => judge(documents))
       return this.send<T>('w', body)
     })
+  }
+
+  private async validated<T>(validate: () => Promise<T> | undefined): Promise<T | undefined> {
+    this.validators++
+    try {
+      const verdict = validate()
+      // A synchronous verdict must not yield, or another read could slip past the turnstile.
+      return verdict && (await Promise.race([verdict, this.aborted]))
+    } finally {
+      this.validators--
+    }
   }
 
   end(how: 'commit' | 'rollback'): Promise<unknown> {
@@ -75,7 +95,7 @@ export function transact<T>(
   settings: TransactionSettings,
   work: (scope: Scope) => T | Promise<T>,
 ): Promise<T> {
-  return connection.turnstile.pass(async () => {
+  return connection.afterWrites(async () => {
     const scope = new TransactionScope(connection, settings)
     connection.appTransactions++
     try {
@@ -98,15 +118,19 @@ export function writeJudgedAlone<T>(
   flush: boolean,
   [preview, judge, body]: Parameters<Scope['writeJudged']>,
 ): Promise<T> {
-  return connection.turnstile.hold(async (release) => {
+  const write = async (release: () => void): Promise<T> => {
     const scope = new TransactionScope(connection, { report: true, flush, timeoutMs: 6 * STALL_MS })
     try {
-      const [, documents] = await Promise.all([scope.begun, scope.send<object[]>('w', preview)])
-      const verdict = judge(documents)
-      if (verdict) {
-        // An async validator may read the database, and must not wait for itself.
-        release()
-        await Promise.race([verdict, scope.aborted])
+      // Another transaction may still be open, and the core refuses calls of one that is waiting.
+      await scope.begun
+      const documents = await scope.send<object[]>('w', preview)
+      // An async validator may read the database, and must not wait for itself.
+      connection.appTransactions++
+      try {
+        const verdict = judge(documents)
+        if (verdict) await Promise.race([verdict, scope.aborted])
+      } finally {
+        connection.appTransactions--
       }
     } catch (error) {
       await scope.end('rollback').catch(ignore)
@@ -115,5 +139,6 @@ export function writeJudgedAlone<T>(
     const replies = Promise.all([scope.send<T>('w', body), scope.end('commit')])
     release()
     return (await replies)[0]
-  })
+  }
+  return connection.order.pass(() => connection.turnstile.hold(write))
 }
