@@ -1,14 +1,23 @@
 // The behavioural suite. It runs unchanged on every host, so it uses only ES2020, timers, fetch
 // and console. A new topic is a new file, listed here.
+import backup from './backup'
 import concurrency from './concurrency'
 import crud from './crud'
+import deleteDb from './delete-db'
 import engineFields from './engine-fields'
 import errors from './errors'
 import filters from './filters'
 import { type Case, runCase, type SuiteHost } from './harness/case'
+import indexes from './indexes'
 import initialize from './initialize'
+import iterate from './iterate'
 import lifecycle from './lifecycle'
 import limits from './limits'
+import liveQueries from './live-queries'
+import migrations from './migrations'
+import queries from './queries'
+import schemas from './schemas'
+import transactions from './transactions'
 import updates from './updates'
 import values from './values'
 import webhookOptions from './webhook/options'
@@ -25,6 +34,7 @@ export const cases: Case[] = [
   ...crud,
   ...engineFields,
   ...filters,
+  ...queries,
   ...updates,
   ...values,
   ...limits,
@@ -32,6 +42,14 @@ export const cases: Case[] = [
   ...concurrency,
   ...lifecycle,
   ...initialize,
+  ...indexes,
+  ...iterate,
+  ...transactions,
+  ...migrations,
+  ...schemas,
+  ...liveQueries,
+  ...backup,
+  ...deleteDb,
   ...webhookRequests,
   ...webhookOptions,
   ...webhookOrdering,

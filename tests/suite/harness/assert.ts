@@ -110,3 +110,12 @@ function render(value: any): string {
   const fields = Object.entries(value).map(([key, field]) => `${render(key)}: ${render(field)}`)
   return `{ ${fields.join(', ')} }`
 }
+
+/** Expects a rejection with this very value. */
+export async function rejectsWith(call: Promise<unknown>, reason: unknown): Promise<void> {
+  const outcome = await call.then(
+    () => 'no error',
+    (error) => error,
+  )
+  ok(outcome === reason, `${String(reason)}, got ${String(outcome)}`)
+}

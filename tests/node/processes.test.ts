@@ -1,0 +1,63 @@
+import { existsSync } from 'node:fs'
+import { rejects } from '../suite/harness/assert'
+import { times } from '../suite/harness/documents'
+import { testsOnNode } from '../support/node-host'
+import { startProgram } from '../support/program'
+
+const test = testsOnNode()
+const CLEAN_EXIT = { exit: 0, lines: [], stderr: '' }
+
+test('processes that create, migrate and write one file at once lose nothing', async (t) => {
+  const name = t.path()
+  const writers = times(4, () => startProgram(t, 'count-up.mjs', { name, steps: 25 }).ended)
+  expect(await Promise.all(writers)).toEqual(times(4, () => CLEAN_EXIT))
+  const db = await t.open({}, name)
+  expect(await db.collection('counter').find()).toMatchObject([{ n: 100 }])
+  expect(await db.collection('log').count()).toBe(100)
+})
+
+test("a live query sees another process's commits, in a collection that it creates", async (t) => {
+  const name = t.path()
+  const db = await t.open({}, name)
+  let count
+  db.collection('log').subscribe({}, (log) => (count = log.length))
+  await t.until(() => count === 0, 'the first result')
+  expect(await startProgram(t, 'count-up.mjs', { name, steps: 5 }).ended).toEqual(CLEAN_EXIT)
+  await t.until(() => count === 5, "the other process's writes")
+})
+
+test("an index made here binds another process's writes", async (t) => {
+  const name = t.path()
+  const writer = startProgram(t, 'write-forever.mjs', { name, webhook: { enabled: false } })
+  await writer.printed(1)
+  const notes = (await t.open({}, name)).collection('notes')
+  await notes.createIndex('n')
+  await writer.printed((await notes.count()) + 10)
+  await writer.kill()
+  expect(await notes.count({ n: { $gte: 1 } })).toBe((await notes.find()).length)
+})
+
+test('deleteDB refuses while another process has the file, and works once it has died', async (t) => {
+  const name = t.path()
+  const holder = startProgram(t, 'stay-open.mjs', { name })
+  await holder.printed(1)
+  await rejects(t.taladb.deleteDB(name), 'DATABASE_IN_USE')
+  await holder.kill()
+  expect(await t.taladb.deleteDB(name)).toBe(true)
+  expect(['', '-wal', '-shm'].filter((suffix) => existsSync(name + suffix))).toEqual([])
+})
+
+test('iterate walks 150 MiB in under half as much memory, sorted or not', async (t) => {
+  const name = t.path()
+  const db = await t.open({ durability: { flush_every_write: false } }, name)
+  const batch = times(1000, (n) => ({ n: (n * 7) % 1000, text: 'x'.repeat(8000) }))
+  for (let round = 0; round < 20; round++) await db.collection('notes').insertMany(batch)
+  await db.close()
+  for (const options of [{}, { sort: { n: -1 } }]) {
+    const { lines, stderr } = await startProgram(t, 'iterate-all.mjs', { name, options }).ended
+    expect(stderr).toBe('')
+    const { count, grewMiB } = JSON.parse(lines[0])
+    expect(count).toBe(20_000)
+    expect(grewMiB).toBeLessThan(75)
+  }
+})

@@ -1,0 +1,159 @@
+import { equal, lacks, rejects, throws } from './harness/assert'
+import { topic } from './harness/case'
+import { fieldsOf, idsOf } from './harness/documents'
+import { gate, heldTransaction } from './harness/gate'
+
+const { cases, test } = topic('schemas')
+export default cases
+
+const standard = (validate: (value: any) => unknown) => ({
+  '~standard': { version: 1, vendor: 'suite', validate },
+})
+
+/** Wants a number under 10 in `n`, gives `tag` a default, and knows no other key. */
+function check({ n, tag = 'none', ...rest }) {
+  const issues = Object.keys(rest).map((key) => ({ message: 'unknown', path: [key] }))
+  if (!(typeof n === 'number' && n < 10)) issues.push({ message: `got ${n}`, path: ['n'] })
+  return issues.length > 0 ? { issues } : { value: { n, tag } }
+}
+
+const nextTask = () => new Promise((resolve) => setTimeout(resolve, 0))
+const SCHEMAS = {
+  sync: standard(check),
+  async: standard((value) => nextTask().then(() => check(value))),
+}
+
+for (const [kind, schema] of Object.entries(SCHEMAS)) {
+  test(`inserts and replacements store the schema's output (${kind})`, async (t) => {
+    const notes = (await t.open()).collection('notes', { schema })
+    await notes.insert({ _id: 'a', n: 1, _v: 7, _changed_at: 1 })
+    await notes.replaceOne({ _id: 'b' }, { n: 2 }, { upsert: true })
+    const stored = await notes.find()
+    equal(idsOf(stored), ['a', 'b'])
+    equal(stored.map(fieldsOf), [
+      { n: 1, tag: 'none' },
+      { n: 2, tag: 'none' },
+    ])
+  })
+
+  test(`a refused write of any kind changes and reports nothing (${kind})`, async (t) => {
+    const { db, backend } = await t.reporting()
+    const notes = db.collection('notes', { schema })
+    await notes.insertMany([{ n: 1 }, { n: 9 }], { report: false })
+    const before = await notes.find()
+    for (const write of [
+      (to) => to.insert({ n: 'secret' }),
+      (to) => to.insertMany([{ n: 1 }, { n: 10 }]),
+      (to) => to.replaceOne({}, { n: 10 }),
+      (to) => to.updateOne({}, { $unset: { n: true } }),
+      (to) => to.updateMany({}, { $inc: { n: 1 } }),
+      (to) => to.updateOne({ n: 50 }, { $set: { tag: 'x' } }, { upsert: true }),
+    ]) {
+      lacks((await rejects(write(notes), 'VALIDATION_FAILED', '"n"')).message, 'secret')
+      await db.transaction((tx) => rejects(write(tx.collection('notes')), 'VALIDATION_FAILED'))
+    }
+    await t.flush(db)
+    equal([await notes.find(), backend.log()], [before, []])
+  })
+
+  test(`an accepted update or upsert applies and reports once (${kind})`, async (t) => {
+    const { db, backend } = await t.reporting()
+    const notes = db.collection('notes', { schema })
+    const add = () => notes.updateOne({ _id: 'a' }, { $inc: { n: 4 } }, { upsert: true })
+    await Promise.all([add(), add(), rejects(add(), 'VALIDATION_FAILED')])
+    await t.flush(db)
+    const { n, _v } = await notes.findOne()
+    equal([n, _v, backend.log()], [8, 2, ['POST a', 'PUT a']])
+  })
+
+  test(`an update waits for an open transaction, and is judged after it (${kind})`, async (t) => {
+    const db = await t.open()
+    const notes = db.collection('notes', { schema })
+    const held = await heldTransaction(db, (tx) => tx.collection('notes').insert({ n: 8 }))
+    const add = () => notes.updateOne({}, { $inc: { n: 1 } })
+    const calls = [add(), rejects(add(), 'VALIDATION_FAILED')]
+    equal(await notes.count(), 0)
+    await Promise.all([held.end(), ...calls])
+    equal((await notes.findOne()).n, 9)
+  })
+
+  const burst = (notes) => [
+    notes.insert({ _id: 'a', n: 1 }),
+    notes.updateOne({ _id: 'a' }, { $inc: { n: 1 } }),
+    notes.insert({ _id: 'b', n: 1 }),
+    notes.replaceOne({ _id: 'b' }, { n: 5 }),
+    notes.deleteOne({ n: 5 }),
+    notes.updateMany({}, { $mul: { n: 3 } }),
+  ]
+
+  for (const inside of [false, true]) {
+    test(`writes that are not awaited keep their order, and precede ${inside ? 'the commit' : 'close'} (${kind})`, async (t) => {
+      const name = t.path()
+      const db = await t.open({}, name)
+      const notes = db.collection('notes', { schema })
+      const calls = inside
+        ? await db.transaction((tx) => burst(tx.collection('notes')))
+        : burst(notes)
+      const [results] = await Promise.all([Promise.all(calls), db.close()])
+      equal(results, ['a', true, 'b', true, true, 1])
+      const stored = await (await t.open({}, name)).collection('notes').find()
+      equal(stored.map(fieldsOf), [{ n: 6, tag: 'none' }])
+    })
+  }
+}
+
+test('with a synchronous schema a read sees the writes before it, awaited or not', async (t) => {
+  const db = await t.open()
+  const run = async (scope) => {
+    const notes = scope.collection('notes', { schema: SCHEMAS.sync })
+    const add = () => notes.updateOne({}, { $inc: { n: 1 } })
+    const calls = [
+      notes.insert({ n: 1 }),
+      add(),
+      add(),
+      notes.count({ n: 3 }),
+      notes.deleteMany({}),
+    ]
+    equal((await Promise.all(calls))[3], 1)
+  }
+  await run(db)
+  await db.transaction(run)
+})
+
+test('an async validator can read the database, or its transaction', async (t) => {
+  const db = await t.open()
+  await db.collection('users').insert({ _id: 'u' })
+  const run = async (scope) => {
+    const schema = standard(async (value) => {
+      await nextTask()
+      const owner = await scope.collection('users').findOne({ _id: value.owner })
+      return owner ? { value } : { issues: [{ message: 'no such user' }] }
+    })
+    const notes = scope.collection('notes', { schema })
+    const update = () => notes.updateMany({}, { $set: { n: 1 } })
+    await Promise.all([notes.insert({ owner: 'u' }), update(), update()])
+    await rejects(notes.updateOne({}, { $set: { owner: 'x' } }), 'VALIDATION_FAILED')
+  }
+  await run(db)
+  await db.transaction(run)
+  equal(await db.collection('notes').count({ owner: 'u', n: 1 }), 2)
+})
+
+test('a validator that never answers stalls its transaction', async (t) => {
+  const db = await t.open()
+  await db.collection('notes').insert({})
+  const schema = standard(() => gate().opened)
+  for (const write of [(to) => to.insert({}), (to) => to.updateOne({}, { $set: { n: 1 } })]) {
+    await rejects(
+      db.transaction((tx) => write(tx.collection('notes', { schema })), { timeoutMs: 50 }),
+      'TRANSACTION_STALLED',
+    )
+  }
+})
+
+test('a validator that throws refuses the write, and what is no validator is refused', async (t) => {
+  const db = await t.open()
+  const schema = standard(() => Promise.reject(new Error('broken')))
+  await rejects(db.collection('notes', { schema }).insert({}), 'VALIDATION_FAILED', 'broken')
+  throws(() => db.collection('notes', { schema: {} }), 'INVALID_ARGUMENT', 'Standard Schema')
+})
