@@ -5,7 +5,7 @@
 import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { TextDecoder, TextEncoder } from 'node:util'
+import { TextEncoder } from 'node:util'
 import { Component, memo, StrictMode } from 'react'
 import Refresh from 'react-refresh/runtime'
 import { deleteDB, openDB } from 'taladb'
@@ -22,7 +22,7 @@ let folder, db, notes, root, page, dom, server, complaints
 
 beforeAll(() => {
   folder = mkdtempSync(join(tmpdir(), 'taladb-'))
-  Object.assign(globalThis, { TextDecoder, TextEncoder })
+  Object.assign(globalThis, { TextEncoder })
   // The renderer looks for Fast Refresh as it loads.
   Refresh.injectIntoGlobalHook(globalThis)
   dom = jest.requireActual('react-dom/client')

@@ -63,7 +63,10 @@ impl Error {
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Error {
-        match error.sqlite_error_code() {
+        // This is how SQLite tells that it found no room for the log's index.
+        let extended = error.sqlite_error().map(|failure| failure.extended_code);
+        let is_full = extended == Some(rusqlite::ffi::SQLITE_IOERR_SHMSIZE);
+        match if is_full { Some(Sqlite::DiskFull) } else { error.sqlite_error_code() } {
             Some(Sqlite::DiskFull) => Code::DiskFull
                 .because("There is no room left to store this. Free some space and try again."),
             Some(Sqlite::DatabaseCorrupt) => Error::corrupt("The database is damaged or cut short"),

@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises'
 import { extname, resolve } from 'node:path'
+import { TextDecoder } from 'node:util'
 import type { ErrorCode as SyntaxCode } from 'yaml'
 import { messageOf, TalaDBError } from '../../errors'
 import type { ConfigFile } from '../../host'
