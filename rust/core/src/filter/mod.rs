@@ -64,6 +64,7 @@ impl Filter {
     pub fn conjuncts(&self) -> Vec<&Filter> {
         match self {
             Filter::And(all) => all.iter().flat_map(Filter::conjuncts).collect(),
+            Filter::Or(any) if any.len() == 1 => any[0].conjuncts(),
             other => vec![other],
         }
     }

@@ -111,7 +111,7 @@ impl Field<'_> {
             ("$nin", Value::Array(items)) => self.any_of(items).map(not),
             ("$all", Value::Array(items)) => self.all_of(items),
             ("$in" | "$nin" | "$all", _) => wants("an array"),
-            ("$exists", Value::Bool(false) | Value::Number(0.0)) => {
+            ("$exists", Value::Null | Value::Bool(false) | Value::Number(0.0)) => {
                 Ok(not(self.test(Test::Exists)))
             }
             ("$exists", Value::Bool(true) | Value::Number(_)) => Ok(self.test(Test::Exists)),

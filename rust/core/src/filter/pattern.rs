@@ -9,6 +9,11 @@ use regex::{Regex, RegexBuilder};
 
 const NOT_LINEAR: &str = "which cannot run in linear time";
 
+const HORIZONTAL_SPACE: &str = r"\t\p{Zs}\x{180e}";
+const VERTICAL_SPACE: &str = r"\n-\r\x{85}\x{2028}\x{2029}";
+/// Room for a Unicode class repeated a few hundred times, as in `\p{L}{1,255}`.
+const MAX_COMPILED_BYTES: usize = 32 << 20;
+
 pub struct Pattern {
     regex: Regex,
     /// Text that every match begins with. Empty if there is none.
@@ -22,19 +27,22 @@ impl Pattern {
         if let Some(flag) = flags.chars().find(|flag| !"imsxgdu".contains(*flag)) {
             return Err(format!("has the flag {flag:?}; the flags are i, m, s and x"));
         }
-        let rewriter = Rewriter { rest: source, out: String::new(), flags };
+        let mode = Mode { multi_line: flags.contains('m'), extended: flags.contains('x') };
+        let rewriter = Rewriter { rest: source, out: String::new(), mode, outer: Vec::new() };
         let regex = RegexBuilder::new(&rewriter.rewrite()?)
             .case_insensitive(flags.contains('i'))
             .multi_line(flags.contains('m'))
             .dot_matches_new_line(flags.contains('s'))
-            .ignore_whitespace(flags.contains('x'))
+            .size_limit(MAX_COMPILED_BYTES)
             .build()
             .map_err(|error| {
                 let text = error.to_string();
                 let cause = text.rsplit("error: ").next().unwrap_or_default();
                 format!("is not valid: {}", cause.trim_end_matches('.'))
             })?;
-        let plain = !flags.contains(['i', 'm', 'x']) && !source.contains('|');
+        // A quantifier reaches back past a comment or `\E`, to what looked like part of the prefix.
+        let plain = !flags.contains(['i', 'm', 'x'])
+            && !["|", "(?#", "\\E"].iter().any(|mark| source.contains(mark));
         Ok(Pattern { regex, prefix: if plain { literal_prefix(source) } else { String::new() } })
     }
 
@@ -64,10 +72,19 @@ fn literal_prefix(source: &str) -> String {
     prefix
 }
 
+/// The flags that change how a pattern is read. `(?m)` and `(?x)` set them until their group ends.
+#[derive(Clone, Copy)]
+struct Mode {
+    multi_line: bool,
+    extended: bool,
+}
+
 struct Rewriter<'a> {
     rest: &'a str,
     out: String,
-    flags: &'a str,
+    mode: Mode,
+    /// The mode outside each open group.
+    outer: Vec<Mode>,
 }
 
 impl Rewriter<'_> {
@@ -87,23 +104,43 @@ impl Rewriter<'_> {
         self.rest = rest;
     }
 
+    fn skip_past(&mut self, end: char) -> Option<()> {
+        self.rest = self.rest.split_once(end)?.1;
+        Some(())
+    }
+
+    /// A character given by its code, in at most this many digits.
+    fn coded(&mut self, radix: u32, most: usize, mut code: u32) {
+        for digit in self.rest.chars().take(most).map_while(|next| next.to_digit(radix)) {
+            code = code * radix + digit;
+            self.next();
+        }
+        self.literal(code);
+    }
+
     fn literal(&mut self, literal: impl Into<u32>) {
         let _ = write!(self.out, "\\x{{{:x}}}", literal.into());
     }
 
     fn rewrite(mut self) -> Result<String, String> {
-        let multi_line = self.flags.contains('m') || self.rest.contains("(?m");
         while let Some(next) = self.next() {
             match next {
                 '\\' => self.escape(false)?,
                 '[' => self.class()?,
                 '(' => self.group()?,
+                ')' => {
+                    self.mode = self.outer.pop().unwrap_or(self.mode);
+                    self.out.push(')');
+                }
                 '{' => self.braces(),
+                '#' if self.mode.extended => self.skip_past('\n').unwrap_or_else(|| self.rest = ""),
+                ' ' | '\t'..='\r' | '\u{85}' | '\u{2028}' | '\u{2029}' if self.mode.extended => {}
+                space if space.is_whitespace() => self.literal(space),
                 '*' | '+' | '?' if self.rest.starts_with('+') => {
                     return Err(format!("has a possessive quantifier, {NOT_LINEAR}"));
                 }
                 // In MongoDB `$` also matches before a final line feed.
-                '$' if !multi_line && !self.rest.starts_with(['\\', '[', '$']) => {
+                '$' if !self.mode.multi_line && !self.rest.starts_with(['\\', '[', '$']) => {
                     self.out.push_str("(?:\\n?\\z)");
                 }
                 other => self.out.push(other),
@@ -125,8 +162,35 @@ impl Rewriter<'_> {
                 return Err(format!("has {name}, {NOT_LINEAR}"));
             }
         }
+        if self.eat("?#") {
+            return Ok(self.skip_past(')').ok_or("has a comment that is never closed")?);
+        }
+        self.outer.push(self.mode);
         self.out.push('(');
+        // Nothing can refer to a group, so its name is dropped.
+        if let Some((_, end)) =
+            [("?<", '>'), ("?P<", '>'), ("?'", '\'')].iter().find(|(start, _)| self.eat(start))
+        {
+            self.skip_past(*end).ok_or("has a group name that is never closed")?;
+        } else if self.eat("?") {
+            self.out.push('?');
+            self.inline_flags();
+        }
         Ok(())
+    }
+
+    fn inline_flags(&mut self) {
+        let length = self.rest.bytes().take_while(|flag| b"imsx-".contains(flag)).count();
+        let (on, off) = self.rest[..length].split_once('-').unwrap_or((&self.rest[..length], ""));
+        let set = |flag: char, was: bool| (was || on.contains(flag)) && !off.contains(flag);
+        self.mode.multi_line = set('m', self.mode.multi_line);
+        self.mode.extended = set('x', self.mode.extended);
+        self.copy(length);
+        // `(?m)` opens no group, so its flags outlast its bracket.
+        if self.eat(")") {
+            self.outer.pop();
+            self.out.push(')');
+        }
     }
 
     /// Braces that are no repetition count are plain text.
@@ -156,7 +220,7 @@ impl Rewriter<'_> {
         loop {
             let is_set = |rest: &str| {
                 let letter = rest.strip_prefix('\\').unwrap_or_default();
-                letter.starts_with(|c| "dDwWsSpP".contains(c)) || rest.starts_with("[:")
+                letter.starts_with(|c| "dDwWsSpPhHvV".contains(c)) || rest.starts_with("[:")
             };
             let single = !is_set(self.rest);
             match self.next().ok_or("has a [ that is never closed")? {
@@ -191,17 +255,33 @@ impl Rewriter<'_> {
 
     fn escape(&mut self, in_class: bool) -> Result<(), String> {
         match self.next().ok_or("ends with a lone backslash")? {
-            'd' => self.out.push_str("[[:digit:]]"),
-            'D' => self.out.push_str("[[:^digit:]]"),
-            'w' => self.out.push_str("[[:word:]]"),
-            'W' => self.out.push_str("[[:^word:]]"),
-            's' => self.out.push_str("[[:space:]]"),
-            'S' => self.out.push_str("[[:^space:]]"),
+            'd' => self.set("[[:digit:]]", in_class),
+            'D' => self.set("[[:^digit:]]", in_class),
+            'w' => self.set("[[:word:]]", in_class),
+            'W' => self.set("[[:^word:]]", in_class),
+            's' => self.set("[[:space:]]", in_class),
+            'S' => self.set("[[:^space:]]", in_class),
+            'h' => self.set(&format!("[{HORIZONTAL_SPACE}]"), in_class),
+            'H' => self.set(&format!("[^{HORIZONTAL_SPACE}]"), in_class),
+            'v' => self.set(&format!("[{VERTICAL_SPACE}]"), in_class),
+            'V' => self.set(&format!("[^{VERTICAL_SPACE}]"), in_class),
+            letter @ ('p' | 'P') => self.property(letter == 'P', in_class)?,
+            'N' if !in_class => self.out.push_str("[^\\n]"),
+            'R' if !in_class => self.out.extend(["(?:\\r\\n|[", VERTICAL_SPACE, "])"]),
+            'e' => self.literal('\u{1b}'),
+            'c' => {
+                let letter =
+                    self.next().filter(char::is_ascii).ok_or("has a \\c without a letter")?;
+                self.literal(u32::from(letter.to_ascii_uppercase()) ^ 0x40);
+            }
+            'x' if !self.rest.starts_with('{') => self.coded(16, 2, 0),
+            'E' => {}
             'b' if in_class => self.literal('\u{8}'),
             'b' => self.out.push_str("(?-u:\\b)"),
             'B' => self.out.push_str("(?-u:\\B)"),
             'Z' => self.out.push_str("(?:\\n?\\z)"),
-            '0' => self.literal('\0'),
+            '0' => self.coded(8, 2, 0),
+            first @ '1'..='7' if in_class => self.coded(8, 2, u32::from(first) - u32::from('0')),
             '1'..='9' | 'k' | 'g' => return Err(format!("has a backreference, {NOT_LINEAR}")),
             'Q' => {
                 while !self.eat("\\E") {
@@ -212,12 +292,34 @@ impl Rewriter<'_> {
             'u' if !self.rest.starts_with('{') => self.code_units()?,
             letter if letter.is_ascii_alphabetic() => {
                 self.out.extend(['\\', letter]);
-                if "pPxu".contains(letter) && self.rest.starts_with('{') {
+                if "xu".contains(letter) && self.rest.starts_with('{') {
                     self.copy(self.rest.find('}').map_or(0, |end| end + 1));
                 }
             }
             other => self.literal(other),
         }
+        Ok(())
+    }
+
+    /// Ignoring case does not widen a named set: `\w` would gain the Kelvin sign, for one.
+    fn set(&mut self, set: &str, in_class: bool) {
+        self.out.extend(if in_class { ["", set, ""] } else { ["(?-i:", set, ")"] });
+    }
+
+    fn property(&mut self, mut negated: bool, in_class: bool) -> Result<(), String> {
+        let name = if self.eat("{") {
+            negated ^= self.eat("^");
+            let (name, rest) =
+                self.rest.split_once('}').ok_or("has a \\p{ that is never closed")?;
+            self.rest = rest;
+            name.replace("L&", "LC")
+        } else {
+            self.next().ok_or("has a \\p without a name")?.to_string()
+        };
+        // A bare script name also covers the characters that the script shares with others.
+        let is_script = Regex::new(&format!("\\p{{scx={name}}}")).is_ok();
+        let letter = if negated { 'P' } else { 'p' };
+        self.set(&format!("\\{letter}{{{}{name}}}", if is_script { "scx=" } else { "" }), in_class);
         Ok(())
     }
 

@@ -123,7 +123,9 @@ impl Conditions {
         let mut conditions = Conditions { list: Vec::new(), complete: true };
         for conjunct in filter.conjuncts() {
             match conjunct {
-                Filter::Field(path, Test::Element(element)) => {
+                // With no path, this is an `$elemMatch` directly inside another. It tests the
+                // elements of a nested array, and those have no keys.
+                Filter::Field(path, Test::Element(element)) if !path.parts().is_empty() => {
                     conditions.complete = false;
                     conditions.add_element(path, &element.filter);
                 }

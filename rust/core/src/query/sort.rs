@@ -54,40 +54,76 @@ impl Sort {
     }
 
     pub fn place(&self, doc: i64, document: &Value, indexed_fields: usize) -> Place {
-        let mut place = Place { key: Vec::new(), doc, indexed_bytes: 0 };
-        for (at, field) in self.0.iter().enumerate() {
-            // An array sorts by its least element, or its greatest when descending.
-            let mut keys = Vec::new();
-            collect_keys(Some(document), field.path.parts(), &mut keys);
-            match field.descending {
-                true => place.key.extend(keys.iter().max().into_iter().flatten().map(|byte| !byte)),
-                false => place.key.extend(keys.iter().min().into_iter().flatten()),
-            }
-            if at < indexed_fields {
-                place.indexed_bytes = place.key.len();
+        let rests: Vec<Rest> = self.0.iter().map(|field| field.path.parts()).enumerate().collect();
+        let mut keys = vec![Vec::new(); self.0.len()];
+        self.fill(Some(document), &rests, &mut keys);
+        let indexed_bytes = keys.iter().take(indexed_fields).map(Vec::len).sum();
+        Place { key: keys.concat(), doc, indexed_bytes }
+    }
+
+    /// Sets the keys of the fields whose paths have led to `at`. Sorting reads a path as MongoDB's
+    /// sorts do, which is not quite as its filters do: an element that lacks the path counts as
+    /// null, and a position picks that element alone.
+    fn fill(&self, at: Option<&Value>, rests: &[Rest], keys: &mut [Vec<u8>]) {
+        let items = match at {
+            Some(Value::Array(items)) => items.as_slice(),
+            _ => &[],
+        };
+        let mut of_elements = Vec::new();
+        for (seen, &(field, parts)) in rests.iter().enumerate() {
+            let element = parts.first().and_then(|part| items.get(position(part)?));
+            match (parts, element) {
+                (_, None) if !items.is_empty() => of_elements.push((field, parts)),
+                ([], _) => keys[field] = self.key(field, whole_key(at)),
+                ([_], Some(_)) => keys[field] = self.key(field, whole_key(element)),
+                ([first, ..], _) if keys[field].is_empty() => {
+                    let together: Vec<Rest> = rests[seen..]
+                        .iter()
+                        .filter(|(_, parts)| parts.first() == Some(first))
+                        .filter(|(_, parts)| element.is_none() || parts.len() > 1)
+                        .map(|(field, parts)| (*field, &parts[1..]))
+                        .collect();
+                    self.fill(element.or_else(|| at?.get(first)), &together, keys);
+                }
+                // Set along with an earlier field that takes the same step.
+                _ => {}
             }
         }
-        place
+        if !of_elements.is_empty() {
+            self.fill_from_first_element(items, &of_elements, keys);
+        }
+    }
+
+    /// An array sorts by the element that would come first. Fields that pass through the same
+    /// array all read that one element.
+    fn fill_from_first_element(&self, items: &[Value], rests: &[Rest], keys: &mut [Vec<u8>]) {
+        let (ended, deeper): (Vec<Rest>, Vec<Rest>) =
+            rests.iter().partition(|(_, parts)| parts.is_empty());
+        let keys_of = |item: &Value| {
+            let mut keys = vec![Vec::new(); self.0.len()];
+            ended.iter().for_each(|&(field, _)| keys[field] = self.key(field, key::of(item)));
+            self.fill(matches!(item, Value::Object(_)).then_some(item), &deeper, &mut keys);
+            keys
+        };
+        if let Some(mut first) = items.iter().map(keys_of).min() {
+            rests.iter().for_each(|&(field, _)| keys[field] = std::mem::take(&mut first[field]));
+        }
+    }
+
+    fn key(&self, field: usize, mut ascending: Vec<u8>) -> Vec<u8> {
+        if self.0[field].descending {
+            ascending.iter_mut().for_each(|byte| *byte = !*byte);
+        }
+        ascending
     }
 }
 
-/// Sorting reads a path as MongoDB's sorts do, which is not quite as its filters do: an element
-/// that lacks the path counts as null, and a position picks that element alone.
-fn collect_keys(at: Option<&Value>, parts: &[String], keys: &mut Vec<Vec<u8>>) {
-    match (at, parts) {
-        (Some(Value::Array(items)), []) if items.is_empty() => keys.push(vec![key::EMPTY_ARRAY]),
-        (Some(Value::Array(items)), []) => keys.extend(items.iter().map(key::of)),
-        (Some(value), []) => keys.push(key::of(value)),
-        (Some(object @ Value::Object(_)), [first, rest @ ..]) => {
-            collect_keys(object.get(first), rest, keys)
-        }
-        (Some(Value::Array(items)), [first, rest @ ..]) if !items.is_empty() => {
-            match position(first).and_then(|wanted| items.get(wanted)) {
-                Some(element) if rest.is_empty() => keys.push(key::of(element)),
-                Some(element) => collect_keys(Some(element), rest, keys),
-                None => items.iter().for_each(|item| collect_keys(item.get(first), rest, keys)),
-            }
-        }
-        _ => keys.push(key::of(&Value::Null)),
+/// A field's number in the sort, and the part of its path that is still to be followed.
+type Rest<'a> = (usize, &'a [String]);
+
+fn whole_key(value: Option<&Value>) -> Vec<u8> {
+    match value {
+        Some(Value::Array(items)) if items.is_empty() => vec![key::EMPTY_ARRAY],
+        _ => key::of(value.unwrap_or(&Value::Null)),
     }
 }

@@ -2,6 +2,7 @@
 
 mod parse;
 mod place;
+mod push;
 
 use std::collections::HashSet;
 
@@ -21,7 +22,7 @@ enum Step {
     Multiply(f64),
     /// Takes the operand if it lies on this side of the present value.
     Extreme(std::cmp::Ordering, Value),
-    Push(Vec<Value>),
+    Push(push::Push),
     AddToSet(Vec<Value>),
     Pull(Pull),
     Pop {
@@ -55,10 +56,12 @@ impl Update {
     }
 }
 
-/// What an upsert starts from: the fields that its filter fixes.
+/// What an upsert starts from: the fields that its filter fixes, in the order of their paths.
 pub fn seed(filter: &Filter) -> Result<Value> {
     let mut document = Value::Object(Vec::new());
-    for (path, value) in filter.equalities() {
+    let mut equalities: Vec<_> = filter.equalities().collect();
+    equalities.sort_by_key(|(path, _)| *path);
+    for (path, value) in equalities {
         let (slot, is_new) = place::make(&mut document, path)?;
         if !is_new && slot != value {
             fail!(
@@ -91,7 +94,7 @@ impl Step {
                     *slot = value.clone();
                 }
             }
-            Step::Push(values) => make_array(document, path, "$push")?.extend_from_slice(values),
+            Step::Push(push) => push.apply(make_array(document, path, "$push")?),
             Step::AddToSet(values) => {
                 let items = make_array(document, path, "$addToSet")?;
                 let mut present: HashSet<Vec<u8>> = items.iter().map(key::of).collect();

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use super::push::Push;
 use super::{Pull, Step, Update};
 use crate::error::{Code, Error, Result, fail};
 use crate::filter::{Filter, names_fields};
@@ -89,7 +90,7 @@ fn step(operator: &str, name: &str, operand: &Value) -> Result<(Path, Step)> {
         ("$mul", Value::Number(factor)) => Step::Multiply(*factor),
         ("$min", _) => Step::Extreme(Ordering::Less, operand.clone()),
         ("$max", _) => Step::Extreme(Ordering::Greater, operand.clone()),
-        ("$push", _) => Step::Push(each(operator, name, operand)?),
+        ("$push", _) => Step::Push(Push::parse(name, operand)?),
         ("$addToSet", _) => Step::AddToSet(each(operator, name, operand)?),
         ("$pull", _) => Step::Pull(pull(operand).map_err(|error| Error {
             code: Code::InvalidUpdate,

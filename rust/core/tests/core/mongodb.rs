@@ -4,8 +4,12 @@ use serde_json::{Value, json};
 
 use crate::harness::{Db, with_doubles};
 
-fn answers() -> Value {
-    serde_json::from_str(include_str!("../../../../tests/data/mongodb-answers.json")).unwrap()
+fn recordings() -> [Value; 2] {
+    [
+        include_str!("../../../../tests/data/mongodb-answers.json"),
+        include_str!("../../../../tests/data/mongodb-corners.json"),
+    ]
+    .map(|text| serde_json::from_str(text).unwrap())
 }
 
 fn list(value: &Value) -> &Vec<Value> {
@@ -37,31 +41,33 @@ fn positions(db: &mut Db, query: Value) -> Value {
 
 #[test]
 fn filters_match_what_mongodb_matches() {
-    let answers = answers();
-    for mut db in databases(&answers["documents"]) {
-        for case in list(&answers["filters"]) {
-            let query = json!({ "filter": case["filter"] });
-            assert_eq!(positions(&mut db, query.clone()), case["matches"], "{query}");
-            assert_eq!(
-                db.query("count", "c", query.clone()),
-                case["matches"].as_array().unwrap().len(),
-                "{query}"
-            );
+    for answers in recordings() {
+        for mut db in databases(&answers["documents"]) {
+            for case in list(&answers["filters"]) {
+                let query = json!({ "filter": case["filter"] });
+                assert_eq!(positions(&mut db, query.clone()), case["matches"], "{query}");
+                assert_eq!(
+                    db.query("count", "c", query.clone()),
+                    case["matches"].as_array().unwrap().len(),
+                    "{query}"
+                );
+            }
         }
     }
 }
 
 #[test]
 fn sorts_give_mongodbs_order_on_every_page() {
-    let answers = answers();
-    for mut db in databases(&answers["documents"]) {
-        for case in list(&answers["sorts"]) {
-            let query = json!({ "filter": {}, "sort": case["sort"] });
-            assert_eq!(positions(&mut db, query.clone()), case["order"], "{query}");
-            for (page, expected) in list(&case["order"]).chunks(5).enumerate() {
-                let query =
-                    json!({ "filter": {}, "sort": case["sort"], "skip": page * 5, "limit": 5 });
-                assert_eq!(positions(&mut db, query.clone()), json!(expected), "{query}");
+    for answers in recordings() {
+        for mut db in databases(&answers["documents"]) {
+            for case in list(&answers["sorts"]) {
+                let query = json!({ "filter": {}, "sort": case["sort"] });
+                assert_eq!(positions(&mut db, query.clone()), case["order"], "{query}");
+                for (page, expected) in list(&case["order"]).chunks(5).enumerate() {
+                    let query =
+                        json!({ "filter": {}, "sort": case["sort"], "skip": page * 5, "limit": 5 });
+                    assert_eq!(positions(&mut db, query.clone()), json!(expected), "{query}");
+                }
             }
         }
     }
@@ -69,24 +75,27 @@ fn sorts_give_mongodbs_order_on_every_page() {
 
 #[test]
 fn updates_give_mongodbs_results_and_errors() {
-    let answers = answers();
-    for case in list(&answers["updates"]) {
-        for mut db in databases(&answers["documents"]) {
-            for (before, after) in list(&answers["documents"]).iter().zip(list(&case["results"])) {
-                let filter = json!({ "_id": before["_id"] });
-                let outcome = db.update("c", &filter, &case["update"]);
-                let (expected, stored) = match after == "error" {
-                    true => (Err("INVALID_UPDATE".to_owned()), before),
-                    false => (Ok(json!(1)), after),
-                };
-                assert_eq!(outcome, expected, "{} on {before}", case["update"]);
-                let found = &db.find("c", json!({ "filter": filter }))[0];
-                assert_eq!(
-                    with_doubles(found),
-                    with_doubles(stored),
-                    "{} on {before}",
-                    case["update"]
-                );
+    for answers in recordings() {
+        for case in list(&answers["updates"]) {
+            for mut db in databases(&answers["documents"]) {
+                for (before, after) in
+                    list(&answers["documents"]).iter().zip(list(&case["results"]))
+                {
+                    let filter = json!({ "_id": before["_id"] });
+                    let outcome = db.update("c", &filter, &case["update"]);
+                    let (expected, stored) = match after == "error" {
+                        true => (Err("INVALID_UPDATE".to_owned()), before),
+                        false => (Ok(json!(1)), after),
+                    };
+                    assert_eq!(outcome, expected, "{} on {before}", case["update"]);
+                    let found = &db.find("c", json!({ "filter": filter }))[0];
+                    assert_eq!(
+                        with_doubles(found),
+                        with_doubles(stored),
+                        "{} on {before}",
+                        case["update"]
+                    );
+                }
             }
         }
     }
