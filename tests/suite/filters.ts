@@ -146,6 +146,44 @@ test('a dotted path reaches into objects, and a condition into arrays', (t) =>
     [{ x: [2, 1] }, ''],
   ]))
 
+test('$size and $all look at an array as a whole', (t) =>
+  expectMatches(t, withX({ empty: [], ab: ['a', 'b'], nested: [['a', 'b']], flat: 'a' }), [
+    [{ x: { $size: 0 } }, 'empty'],
+    [{ x: { $size: 1 } }, 'nested'],
+    [{ x: { $all: ['b', 'a'] } }, 'ab'],
+    [{ x: { $all: [/^a/] } }, 'ab flat'],
+    [{ x: { $all: [] } }, ''],
+  ]))
+
+test('$elemMatch asks all of its conditions of one element', (t) =>
+  expectMatches(
+    t,
+    withX({ far: [0, 9], near: [2], split: [{ a: 1 }, { b: 2 }], both: [{ a: 1, b: 2 }] }),
+    [
+      [{ x: { $gt: 1, $lt: 3 } }, 'far near'],
+      [{ x: { $elemMatch: { $gt: 1, $lt: 3 } } }, 'near'],
+      [{ 'x.a': 1, 'x.b': 2 }, 'split both'],
+      [{ x: { $elemMatch: { a: 1, b: 2 } } }, 'both'],
+      [{ x: { $all: [{ $elemMatch: { a: 1 } }, { $elemMatch: { a: null } }] } }, 'split'],
+    ],
+  ))
+
+test('a pattern is a RegExp, or a string with $options', (t) =>
+  expectMatches(t, withX({ up: 'Émile', low: 'émile', lines: 'a\nb', list: ['b2'], n: 2 }), [
+    [{ x: /^é/ }, 'low'],
+    [{ x: /^é/gi }, 'up low'],
+    [{ x: { $regex: '^b', $options: 'm' } }, 'lines list'],
+    [{ x: { $regex: '^ b \\d # a [comment', $options: 'x' } }, 'list'],
+    [{ x: { $regex: '^\\p{Lu}' } }, 'up'],
+    [{ x: { $in: [/\d/, 2] } }, 'list n'],
+    [{ x: { $not: /mile$/ } }, 'lines list n'],
+  ]))
+
+test('a pattern that would backtrack for ever finishes', (t) =>
+  expectMatches(t, withX({ trap: `${'a'.repeat(5000)}!`, plain: 'aaa' }), [
+    [{ x: /(a+)+$/ }, 'plain'],
+  ]))
+
 test('bytes are matched by content', (t) =>
   expectMatches(t, withX({ bytes: new Uint8Array([1, 2]), list: [1, 2], base64: 'AQI=' }), [
     [{ x: new Uint8Array([1, 2]) }, 'bytes'],
@@ -187,6 +225,15 @@ test('an unknown operator is refused by name', (t) =>
     [{ age: { $greater: 1 } }, '$greater'],
     [{ $either: [{ age: 17 }] }, '$either'],
     [{ $or: [{}, { age: { $near: 1 } }] }, '$near'],
+  ]))
+
+test('a pattern that is invalid, or cannot run in linear time, is refused by name', (t) =>
+  expectRefused(t, [
+    [{ role: /a(?=d)/ }, 'role', 'lookahead'],
+    [{ role: { $regex: '(?<!a)d' } }, 'lookbehind'],
+    [{ role: /(a)\1/ }, 'backreference'],
+    [{ role: { $regex: '[a' } }, 'never closed'],
+    [{ role: { $regex: 'a', $options: 'q' } }, 'flag'],
   ]))
 
 test('an operand of the wrong shape is refused', (t) =>

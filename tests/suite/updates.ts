@@ -76,6 +76,84 @@ test('$inc adds as JavaScript does, and counts a missing field as zero', (t) =>
     { up: 3, down: -2, sum: 0.1 + 0.2, big: 2 ** 53, meta: { n: 2 }, fresh: 5 },
   ))
 
+test('$mul multiplies, and makes a missing field zero', (t) =>
+  expectUpdate(t, { a: 3 }, { $mul: { a: 1.5, b: 2 } }, { a: 4.5, b: 0 }))
+
+test('$min and $max move a value one way only', (t) =>
+  expectUpdate(
+    t,
+    { low: 5, high: 5, seen: new Date(1) },
+    { $min: { low: 3, fresh: 1 }, $max: { high: 3, seen: new Date(2) } },
+    { low: 3, high: 5, seen: new Date(2), fresh: 1 },
+  ))
+
+test('$push appends one value, or each of several', (t) =>
+  expectUpdate(
+    t,
+    { a: [1] },
+    { $push: { a: [2], b: { $each: [1, 1] } } },
+    { a: [1, [2]], b: [1, 1] },
+  ))
+
+test('$push inserts at $position, then sorts, then slices', (t) =>
+  expectUpdate(
+    t,
+    { a: [1, 2], best: [{ n: 5 }, { n: 1 }], log: [1, 2] },
+    {
+      $push: {
+        a: { $each: [9], $position: -1 },
+        best: { $slice: 2, $each: [{ n: 7 }], $sort: { n: -1 } },
+        log: { $each: [3], $slice: -2 },
+      },
+    },
+    { a: [1, 9, 2], best: [{ n: 7 }, { n: 5 }], log: [2, 3] },
+  ))
+
+test('$addToSet appends only what is absent', (t) =>
+  expectUpdate(t, { a: [1, 1] }, { $addToSet: { a: { $each: [1, 2, 2] } } }, { a: [1, 1, 2] }))
+
+test('$pull removes by value, condition, pattern or fields', (t) =>
+  expectUpdate(
+    t,
+    { a: [1, 2, 1], b: [1, 5], c: ['ax', 'b'], d: [{ n: 1, m: 1 }, { n: 2 }] },
+    { $pull: { a: 1, b: { $gt: 2 }, c: /^a/, d: { n: 1 }, gone: 1 } },
+    { a: [2], b: [1], c: ['b'], d: [{ n: 2 }] },
+  ))
+
+test('$pop removes from either end', (t) =>
+  expectUpdate(t, { a: [1, 2], b: [1, 2] }, { $pop: { a: 1, b: -1 } }, { a: [1], b: [2] }))
+
+test('$rename moves a value, and passes over a missing one', (t) =>
+  expectUpdate(t, { a: 1 }, { $rename: { a: 'meta.a', gone: 'b' } }, { meta: { a: 1 } }))
+
+test('an upsert starts from the fields that its filter fixes, and inserts once', async (t) => {
+  const notes = await t.collection()
+  const filter = { 'page.path': '/', $or: [{ site: 'a' }], hidden: { $ne: true } }
+  for (const first of [1, 2]) {
+    await notes.updateOne(filter, { $inc: { n: 1 }, $setOnInsert: { first } }, { upsert: true })
+  }
+  equal((await notes.find()).map(fieldsOf), [{ page: { path: '/' }, site: 'a', first: 1, n: 2 }])
+})
+
+test('replaceOne keeps only the id, of the document or of an upsert’s filter', async (t) => {
+  const notes = await t.collection([{ _id: 'a', old: 1 }])
+  for (const _id of ['a', 'b']) {
+    await notes.replaceOne({ _id, old: 1 }, { title: _id }, { upsert: true })
+    equal(fieldsOf(await notes.findOne({ _id })), { title: _id })
+  }
+})
+
+test('array operators refuse other values, bad modifiers and positional paths', (t) =>
+  expectRefused(t, { title: 'a', list: [1] }, [
+    [{ $push: { title: 1 } }, '$push', 'title'],
+    [{ $pull: { title: 1 } }, '$pull', 'title'],
+    [{ $pop: { list: 2 } }, '$pop'],
+    [{ $push: { list: { $each: [], $slice: 0.5 } } }, '$slice'],
+    [{ $push: { list: { $each: [], $limit: 1 } } }, '$limit'],
+    [{ $set: { 'list.$': 2 } }, 'positional'],
+    [{ $set: { 'list.0': 2 }, $push: { list: 3 } }, 'list.0'],
+  ]))
+
 test('several operators apply in one update', (t) =>
   expectUpdate(
     t,
