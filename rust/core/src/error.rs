@@ -64,7 +64,7 @@ impl Error {
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Error {
         // This is how SQLite tells that it found no room for the log's index.
-        let extended = error.sqlite_error().map(|failure| failure.extended_code);
+        let extended = error.sqlite_error().map(|failure| failure.extended_code.get());
         let is_full = extended == Some(rusqlite::ffi::SQLITE_IOERR_SHMSIZE);
         match if is_full { Some(Sqlite::DiskFull) } else { error.sqlite_error_code() } {
             Some(Sqlite::DiskFull) => Code::DiskFull

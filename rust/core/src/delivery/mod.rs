@@ -6,6 +6,7 @@
 mod backoff;
 pub(crate) mod capture;
 mod courier;
+mod job;
 mod lanes;
 pub(crate) mod outbox;
 mod payload;

@@ -1,14 +1,14 @@
 //! The delivery policy: what is sent when, and what follows each reply.
 //!
-//! A job is the events of one request. It owns their lanes from its first attempt until it is
-//! delivered or refused, so nothing can overtake it. Times are the sender's monotonic milliseconds.
+//! Times are the sender's monotonic milliseconds.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use rusqlite::Connection;
 
 use super::backoff::{self, Backoff};
-use super::lanes::{Entry, Lanes};
+use super::job::{Fate, Job};
+use super::lanes::Lanes;
 use super::settings::Settings;
 use super::verdict::Verdict;
 use super::{Channel, State};
@@ -27,57 +27,6 @@ const UNAUTHORIZED_PROBE_MS: u64 = 60_000;
 /// More failing jobs than this are left on disk, and found again by a later scan.
 const MAX_PARKED: usize = 4096;
 const RESCAN_MS: u64 = 60_000;
-
-#[derive(Default)]
-pub struct Job {
-    pub entries: Vec<Entry>,
-    failures: u32,
-    conflicts: u32,
-    /// The `era` in which it was last counted as failing, and as out of quick retries.
-    counted: [Option<u64>; 2],
-    is_probe: bool,
-}
-
-impl Job {
-    fn of(entries: Vec<Entry>) -> Option<Job> {
-        (!entries.is_empty()).then(|| Job { entries, ..Job::default() })
-    }
-
-    pub fn is_durable(&self) -> bool {
-        self.entries.iter().any(|entry| entry.durable)
-    }
-
-    /// Halves a batch. The halves share no lane, so they may go in any order; a batch of one lane
-    /// gives up its later half, which the lane finds again.
-    fn split(mut self) -> Vec<Job> {
-        let mut seen = HashSet::new();
-        let lanes: Vec<_> =
-            self.entries.iter().map(|e| &e.lane).filter(|lane| seen.insert(*lane)).collect();
-        if lanes.len() == 1 {
-            self.entries.truncate(self.entries.len().div_ceil(2));
-            return vec![self];
-        }
-        let first: HashSet<_> =
-            lanes[..lanes.len() / 2].iter().map(|lane| (*lane).clone()).collect();
-        let halves = self.entries.into_iter().partition(|entry| first.contains(&entry.lane));
-        <[Vec<Entry>; 2]>::from(halves)
-            .map(|entries| Job {
-                entries,
-                failures: self.failures,
-                conflicts: self.conflicts,
-                ..Job::default()
-            })
-            .into()
-    }
-}
-
-/// How a job's events leave the outbox.
-#[derive(Clone, Copy)]
-pub enum Fate {
-    Delivered,
-    /// With the status that refused them, if they are to be kept as dead letters.
-    Failed(Option<u16>),
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Health {
