@@ -83,7 +83,13 @@ type FieldFilter<T> = string extends keyof T
 
 export type Filter<T> = FieldFilter<T> | CommonFilter<T>
 
-type Each<Item> = Given<Item> | { $each: readonly Given<Item>[] }
+type Each<Item, More = unknown> = Given<Item> | ({ $each: readonly Given<Item>[] } & More)
+
+interface PushModifiers<Item> {
+  $position?: number
+  $slice?: number
+  $sort?: 1 | -1 | (Item extends object ? Sort<Item> : never)
+}
 
 /** What each kind of update operator takes for a field of type `V`. */
 interface Operands<V> {
@@ -91,7 +97,8 @@ interface Operands<V> {
   unset: true | 1 | ''
   arithmetic: If<V, number, number, Refused<'the field is not a number'>>
   bound: Present<V>
-  push: IfArray<V, Each<ItemOf<V>>>
+  push: IfArray<V, Each<ItemOf<V>, PushModifiers<ItemOf<V>>>>
+  addToSet: IfArray<V, Each<ItemOf<V>>>
   pull: IfArray<V, ItemOf<V> | Pattern<V> | ElementCondition<ItemOf<V>>>
   pop: IfArray<V, 1 | -1>
   rename: string
@@ -119,7 +126,7 @@ export interface Update<T> {
   $min?: Changes<T, 'bound'> | ComputedKeys
   $max?: Changes<T, 'bound'> | ComputedKeys
   $push?: Changes<T, 'push'> | ComputedKeys
-  $addToSet?: Changes<T, 'push'> | ComputedKeys
+  $addToSet?: Changes<T, 'addToSet'> | ComputedKeys
   $pull?: Changes<T, 'pull'> | ComputedKeys
   $pop?: Changes<T, 'pop'> | ComputedKeys
   $rename?: Changes<T, 'rename'> | ComputedKeys

@@ -41,6 +41,7 @@ export function updates(note: Stored<Note>, part: Partial<Note>, at: number) {
   notes.updateOne({}, { $set: { due: null, 'scores.ann.best': 1, 'scores.bo': { best: 1 } } })
   notes.updateOne({}, { $inc: { 'items.0.qty': 1, 'grid.0.1': 1, 'scores.ann.best': 1 } })
   notes.updateOne({}, { $inc: { [`items.${at}.qty`]: 1 }, $set: { [`items.${at}.sku`]: 'a' } })
+  notes.updateOne({}, { $push: { tags: { $each: ['a'], $position: 0, $slice: -5, $sort: 1 } } })
   notes.updateOne({}, { $push: { tags: { $each: ['a'] }, frozen: 'a' }, $pop: { items: 1 } })
   notes.updateOne({}, { $pull: { items: { qty: { $lt: 1 } }, tags: /a/ }, $unset: { due: true } })
   // @ts-expect-error unknown field
