@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use crate::error::{Result, fail};
 use crate::filter::Filter;
 use crate::value::path::Path;
-use crate::value::{Value, key};
+use crate::value::{ID, Value, key};
 
 /// Steps on paths that do not overlap, in the order of their paths.
 pub struct Update(Vec<(Path, Step)>);
@@ -57,9 +57,10 @@ impl Update {
 }
 
 /// What an upsert starts from: the fields that its filter fixes, in the order of their paths.
-pub fn seed(filter: &Filter) -> Result<Value> {
+pub fn seed(filter: &Filter, only_id: bool) -> Result<Value> {
     let mut document = Value::Object(Vec::new());
-    let mut equalities: Vec<_> = filter.equalities().collect();
+    let mut equalities: Vec<_> =
+        filter.equalities().filter(|(path, _)| !only_id || path.is(ID)).collect();
     equalities.sort_by_key(|(path, _)| *path);
     for (path, value) in equalities {
         let (slot, is_new) = place::make(&mut document, path)?;
