@@ -138,7 +138,11 @@ test('an upsert starts from the fields that its filter fixes, and inserts once',
 test('replaceOne keeps only the id, of the document or of an upsert’s filter', async (t) => {
   const notes = await t.collection([{ _id: 'a', old: 1 }])
   for (const _id of ['a', 'b']) {
-    await notes.replaceOne({ _id, old: 1 }, { title: _id }, { upsert: true })
+    await notes.replaceOne(
+      { _id, old: _id === 'a' ? 1 : { $all: [1, 2] } },
+      { title: _id },
+      { upsert: true },
+    )
     equal(fieldsOf(await notes.findOne({ _id })), { title: _id })
   }
 })

@@ -163,7 +163,7 @@ pub fn modify(context: &mut Context, request: &Modify) -> Result<String> {
 }
 
 fn upsert(context: &mut Context, request: &Modify, query: &Query, edit: &Edit) -> Result<String> {
-    let (id, document) = edit.apply(update::seed(&query.filter)?, true)?;
+    let (id, document) = edit.apply(update::seed(&query.filter, request.replace)?, true)?;
     let id = id.map_or_else(|| context.ids.next(context.connection, context.now), checked_id)?;
     let body = stamp(&id, document, 1, context.now);
     if request.preview {
