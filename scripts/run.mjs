@@ -58,6 +58,12 @@ const COMMANDS = {
     await COMMANDS['test:jest'](args)
   },
 
+  async 'test:faults'(args) {
+    buildAddon()
+    await bundle(['node'])
+    node('tests/faults/run.mjs', args)
+  },
+
   async 'test:jest'(args) {
     await bundle(['node', 'react'])
     tool('jest', args)
