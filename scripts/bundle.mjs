@@ -1,3 +1,4 @@
+import { chmodSync } from 'node:fs'
 import { join } from 'node:path'
 import { replaceFile, root, StepFailed, tool } from './shell.mjs'
 
@@ -6,6 +7,7 @@ const ENTRIES = [
   { name: 'node', source: 'hosts/node/index.ts', target: 'node' },
   { name: 'react-native', source: 'hosts/react-native/index.ts', target: 'react-native' },
   { name: 'react', source: 'react/index.ts', target: 'react' },
+  { name: 'cli', source: 'cli/main.ts', target: 'command' },
 ]
 
 const UNIFFI_NOTICE =
@@ -17,6 +19,14 @@ const HOOKS = { platform: 'neutral', target: 'es2020', banner: { js: `'use clien
 
 /** For each target, the esbuild options of each file extension that it gets. */
 const TARGETS = {
+  command: {
+    mjs: {
+      format: 'esm',
+      platform: 'node',
+      target: 'node20',
+      banner: { js: '#!/usr/bin/env node' },
+    },
+  },
   react: {
     mjs: { format: 'esm', ...HOOKS },
     cjs: { format: 'cjs', ...HOOKS },
@@ -74,6 +84,7 @@ export async function bundle(names = []) {
         throw error.errors ? new StepFailed(`Could not bundle src/${source}.`) : error
       })
       for (const file of outputFiles) replaceFile(file.path, file.contents)
+      if (target === 'command') chmodSync(join(root, 'dist', `${name}.${extension}`), 0o755)
     }
   }
 }
@@ -82,6 +93,7 @@ export async function bundle(names = []) {
 export function declare() {
   tool('typescript', ['-p', 'tsconfig.build.json'], 'tsc')
   for (const { name, source, target } of ENTRIES) {
+    if (target === 'command') continue
     const pointer = `export * from './types/${source.replace(/\.tsx?$/, '.js')}'\n`
     for (const extension of Object.keys(TARGETS[target])) {
       replaceFile(join(root, 'dist', `${name}.d.${extension.replace('js', 'ts')}`), pointer)

@@ -65,7 +65,7 @@ const COMMANDS = {
   },
 
   async 'test:jest'(args) {
-    await bundle(['node', 'react'])
+    await bundle(['node', 'cli', 'react'])
     tool('jest', args)
   },
 

@@ -16,7 +16,7 @@ const OPTIONS = {
   sync: ANYTHING,
   durability: ANYTHING,
   config: ANYTHING,
-  configPath: PATH,
+  configPath: { what: 'a file name or false', test: (v: unknown) => v === false || PATH.test(v) },
   migrations: ARRAY,
   create: BOOLEAN,
 }
@@ -88,7 +88,8 @@ export function createClient(host: Host): Client {
     }
   }
 
-  async function readConfig(configPath: string | undefined): Promise<Config> {
+  async function readConfig(configPath: OpenOptions['configPath']): Promise<Config> {
+    if (configPath === false) return {}
     if (!host.readConfig && configPath !== undefined) {
       const message = '"configPath" works on Node.js only. Pass the settings as "config".'
       throw new TalaDBError('INVALID_CONFIG', message)

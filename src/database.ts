@@ -95,6 +95,10 @@ export function createDatabase(host: Host, file: OpenFile, flush: boolean): Data
       await scope.read(toJson({ backup: { path: host.locate(name) } }))
     },
 
+    inspect: () => scope.read('{"inspect":{}}'),
+
+    check: () => scope.read('{"check":{}}'),
+
     webhookStats() {
       const { pending, delivered, failed, dropped } = webhook.delivery.status()
       return { pending, delivered, failed, dropped }

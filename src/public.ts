@@ -11,8 +11,10 @@ export { TalaDBError, type ErrorCode } from './errors'
 export type { Schema, SchemaIssue } from './schema'
 export type * from './types/collection'
 export type {
+  Capture,
   CollectionOptions,
   Database,
+  DatabaseInfo,
   Migration,
   OpenOptions,
   Transaction,

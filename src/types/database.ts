@@ -22,6 +22,23 @@ export interface TransactionOptions extends WriteOptions {
   timeoutMs?: number | undefined
 }
 
+/** Which writes become events. The file keeps it, so it binds every writer. */
+export interface Capture {
+  /** Null means all. */
+  collections: string[] | null
+  exclude_fields: string[]
+}
+
+export interface DatabaseInfo {
+  /** The version of the file format. */
+  format: number
+  /** The version of the last migration that ran, or 0. */
+  migration: number
+  bytes: number
+  /** Null for a channel that keeps no events in the file. */
+  captured: { webhook: Capture | null; sync: Capture | null }
+}
+
 export interface Database {
   collection<T = AnyDocument, Input = T>(
     name: string,
@@ -36,6 +53,9 @@ export interface Database {
   ): Promise<T>
   /** Writes a consistent copy to a new file, while writes go on. */
   backup(name: string): Promise<void>
+  inspect(): Promise<DatabaseInfo>
+  /** Reads the whole file and describes each fault in it. A sound file gives none. */
+  check(): Promise<string[]>
   /** Finishes earlier writes, and gives delivery up to 5 seconds. Closing twice is harmless. */
   close(): Promise<void>
   webhookStats(): WebhookStats
@@ -55,8 +75,11 @@ export interface Migration {
 export interface OpenOptions extends Config {
   /** The same blocks in one object. A block given beside it takes its place. */
   config?: Config | undefined
-  /** On Node.js, the config file to read in place of the one in the working directory. */
-  configPath?: string | undefined
+  /**
+   * On Node.js, the config file to read in place of the one in the working directory.
+   * False reads none.
+   */
+  configPath?: string | false | undefined
   migrations?: readonly Migration[] | undefined
   /** False refuses to make a database that does not exist. Default: true. */
   create?: boolean | undefined

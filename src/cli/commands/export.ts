@@ -1,0 +1,63 @@
+import { open, rm } from 'node:fs/promises'
+import { pipeline } from 'node:stream/promises'
+import type { Database } from 'taladb'
+import { choice, parse, type Command } from '../command'
+import { chosenCollections, withDatabase } from '../open'
+import { harmless, note } from '../terminal'
+import { stringifyTyped } from '../typed-json'
+
+const CHUNK_LENGTH = 64 * 1024
+
+async function writeNewFile(path: string, chunks: AsyncIterable<string>): Promise<void> {
+  const file = await open(path, 'wx').catch((error: NodeJS.ErrnoException) => {
+    throw error.code === 'EEXIST'
+      ? new Error(`${path} exists. Remove it, or choose another name.`)
+      : error
+  })
+  try {
+    await pipeline(chunks, file.createWriteStream())
+  } catch (error) {
+    // Half an NDJSON file would pass for a whole one.
+    await rm(path, { force: true })
+    throw error
+  }
+}
+
+export const exportDocuments: Command = {
+  usage: '<database> [collection]',
+  summary: 'Write a collection, or all of them, as JSON or NDJSON',
+  flags: {
+    '-o, --out <file>': 'Write this new file, not standard output',
+    '--format <json|ndjson>': 'Default: json for a file named *.json, and otherwise ndjson',
+  },
+  async run(args) {
+    const flags = { out: { type: 'string', short: 'o' }, format: { type: 'string' } } as const
+    const { values, operands } = parse(args, flags, ['database'], 2)
+    const [path, only] = operands
+    const { out = '-', format = /\.json$/i.test(out) ? 'json' : 'ndjson' } = values
+    const isArray = choice('--format', format, ['json', 'ndjson']) === 'json'
+    let count = 0
+
+    async function* chunks(db: Database, names: string[]): AsyncGenerator<string> {
+      let chunk = isArray ? '[' : ''
+      for (const collection of names) {
+        for await (const document of db.collection(collection).iterate()) {
+          const record = harmless(stringifyTyped(only ? document : { collection, document }))
+          chunk += isArray ? `${count > 0 ? ',' : ''}\n${record}` : `${record}\n`
+          count++
+          if (chunk.length < CHUNK_LENGTH) continue
+          yield chunk
+          chunk = ''
+        }
+      }
+      yield isArray ? `${chunk}\n]\n` : chunk
+    }
+
+    await withDatabase(path, async (db) => {
+      const text = chunks(db, await chosenCollections(db, only))
+      if (out === '-') return pipeline(text, process.stdout, { end: false })
+      await writeNewFile(out, text)
+      note(`Exported ${count} document(s) to ${out}.`)
+    })
+  },
+}

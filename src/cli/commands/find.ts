@@ -1,0 +1,45 @@
+import { messageOf } from '../../errors'
+import { parse, UsageError, wholeNumber, type Command } from '../command'
+import { chosenCollections, withDatabase } from '../open'
+import { print } from '../terminal'
+import { parseTyped, stringifyTyped } from '../typed-json'
+
+const TEXT = { type: 'string' } as const
+
+/** The client checks the shape of what this gives. */
+function json(name: string, text: string | undefined): never {
+  try {
+    return (text === undefined ? undefined : parseTyped(text)) as never
+  } catch (error) {
+    throw new UsageError(`${name} must be JSON, as in '{"field":1}' (${messageOf(error)}).`)
+  }
+}
+
+export const find: Command = {
+  usage: '<database> <collection> [filter]',
+  summary: 'Print the documents that match a JSON filter, one a line',
+  flags: {
+    '--sort <json>': `The order, as in '{"year":-1}'`,
+    '--skip <n>': 'Leave out the first n',
+    '--limit <n>': 'Print at most n',
+    '--projection <json>': `The fields, as in '{"title":1}'`,
+  },
+  async run(args) {
+    const flags = { sort: TEXT, skip: TEXT, limit: TEXT, projection: TEXT }
+    const { values, operands } = parse(args, flags, ['database', 'collection'], 3)
+    const [path, name, filterText] = operands
+    const filter = json('The filter', filterText)
+    const options = {
+      sort: json('--sort', values.sort),
+      skip: wholeNumber('--skip', values.skip),
+      limit: wholeNumber('--limit', values.limit),
+      projection: json('--projection', values.projection),
+    }
+    await withDatabase(path, async (db) => {
+      await chosenCollections(db, name)
+      for await (const document of db.collection(name).iterate(filter, options)) {
+        await print(stringifyTyped(document))
+      }
+    })
+  },
+}

@@ -1,0 +1,71 @@
+import { readFileSync } from 'node:fs'
+import { messageOf } from '../errors'
+import { UsageError, type Command } from './command'
+import { check } from './commands/check'
+import { exportDocuments } from './commands/export'
+import { find } from './commands/find'
+import { importDocuments } from './commands/import'
+import { inspect } from './commands/inspect'
+import { listen } from './commands/listen'
+import { outbox } from './commands/outbox'
+import { sync } from './commands/sync'
+import { note } from './terminal'
+
+const COMMANDS = new Map<string, Command>(
+  Object.entries({
+    inspect,
+    find,
+    export: exportDocuments,
+    import: importDocuments,
+    sync,
+    outbox,
+    check,
+    listen,
+  }),
+)
+
+function columns(rows: [string, string][]): string {
+  const width = Math.max(...rows.map(([left]) => left.length))
+  return rows.map(([left, right]) => `\n  ${left.padEnd(width)}  ${right}`).join('')
+}
+
+function help(name: string, command: Command | undefined): string {
+  if (command) {
+    const flags = columns([...Object.entries(command.flags), ['-h, --help', 'Show this text']])
+    return `Usage: taladb ${name} ${command.usage}\n\n${command.summary}.\n${flags}`
+  }
+  const commands = columns([...COMMANDS].map(([name, { summary }]) => [name, summary]))
+  return `Usage: taladb <command> ...\n${commands}\n\nSee also: taladb <command> --help, taladb --version`
+}
+
+async function main([name = '', ...args]: string[]): Promise<void> {
+  const command = COMMANDS.get(name)
+  try {
+    if (name === '--version' || name === '-v') {
+      const manifest = readFileSync(new URL('../package.json', import.meta.url), 'utf8')
+      console.log((JSON.parse(manifest) as { version: string }).version)
+    } else if (
+      ['', 'help'].includes(name) ||
+      [name, ...args].some((arg) => /^(-h|--help)$/.test(arg))
+    ) {
+      console.log(help(name, command))
+    } else if (command) await command.run(args)
+    else throw new UsageError(`"${name}" is not a command.`)
+  } catch (error) {
+    const isUsage = error instanceof UsageError
+    const advice = isUsage ? ` See "taladb ${command ? `${name} ` : ''}--help".` : ''
+    note(`taladb: ${messageOf(error)}${advice}`)
+    process.exitCode = isUsage ? 2 : 1
+  }
+}
+
+// A reader such as `head` may leave early, and that is no failure.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code === 'EPIPE') process.exit()
+  note(`taladb: ${error.message}`)
+  process.exit(1)
+})
+// Work goes on when nobody reads its progress.
+process.stderr.on('error', () => {})
+
+void main(process.argv.slice(2))

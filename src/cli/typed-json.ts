@@ -1,0 +1,70 @@
+// JSON that keeps the types which JSON lacks, each as an object with one key. A user's object that
+// looks like one gains a `$` on the way out and loses it on the way in.
+
+const WRAPPER = /^\$+(date|binary|float32)$/
+const INSTANT = /^((?:\d{4}|[+-]\d{6})-\d\d-\d\d)T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)$/
+
+export function stringifyTyped(value: unknown): string {
+  if (Object.is(value, -0)) return '-0.0'
+  if (typeof value !== 'object' || value === null) return JSON.stringify(value)
+  if (Array.isArray(value)) return `[${value.map(stringifyTyped).join(',')}]`
+  if (value instanceof Date) return `{"$date":"${value.toISOString()}"}`
+  if (value instanceof Uint8Array) return `{"$binary":"${Buffer.from(value).toString('base64')}"}`
+  if (value instanceof Float32Array) return `{"$float32":${stringifyTyped([...value])}}`
+  const members = Object.entries(value).map(([key, member], _, all) => {
+    const name = all.length === 1 && WRAPPER.test(key) ? `$${key}` : key
+    return `${JSON.stringify(name)}:${stringifyTyped(member)}`
+  })
+  return `{${members.join(',')}}`
+}
+
+export function parseTyped(text: string): unknown {
+  const value: unknown = JSON.parse(text)
+  if (/\d{16}/.test(text)) refuseRoundedIntegers(text)
+  // A key can spell its `$` as an escape.
+  return /\$|\\u0024/.test(text) ? revive(value) : value
+}
+
+function refuseRoundedIntegers(json: string): void {
+  const outsideStrings = json.replace(/\\./g, '').replace(/"[^"]*"/g, '')
+  for (const [literal] of outsideStrings.matchAll(/[-+.\deE]{16,}/g)) {
+    const digits = /^(-?\d+)(\.0+)?$/.exec(literal)?.[1]
+    const number = Number(digits)
+    // A large double is written with its shortest digits, and those come back unchanged.
+    if (digits === undefined || String(number) === digits) continue
+    if (Number.isFinite(number) && BigInt(number) === BigInt(digits)) continue
+    throw new Error(`The integer ${literal} would be rounded to ${number}. Put it in quotes.`)
+  }
+}
+
+function revive(value: unknown): unknown {
+  if (typeof value !== 'object' || value === null) return value
+  if (Array.isArray(value)) return value.map(revive)
+  const entries = Object.entries(value)
+  if (entries.length === 1 && WRAPPER.test(entries[0]![0])) {
+    const [key, content] = entries[0]!
+    return key.startsWith('$$') ? { [key.slice(1)]: revive(content) } : unwrap(key, content)
+  }
+  return Object.fromEntries(entries.map(([key, member]) => [key, revive(member)]))
+}
+
+function unwrap(key: string, content: unknown): unknown {
+  const refusal = (wanted: string): Error =>
+    new Error(`"${key}" takes ${wanted}. For a plain field of that name, write "$${key}".`)
+  if (key === '$date') {
+    const day = typeof content === 'string' && INSTANT.exec(content)?.[1]
+    // Date would take 30 February for a day in March.
+    if (day && new Date(`${day}T00:00Z`).toJSON()?.startsWith(day)) {
+      const date = new Date(content)
+      if (!Number.isNaN(date.getTime())) return date
+    }
+    throw refusal('a time with its zone, such as "2024-05-01T12:00:00Z"')
+  }
+  if (key === '$binary') {
+    const bytes = typeof content === 'string' && Buffer.from(content, 'base64')
+    if (bytes && bytes.toString('base64') === content) return new Uint8Array(bytes)
+    throw refusal('padded base64 text')
+  }
+  if (Array.isArray(content) && content.every(Number.isFinite)) return new Float32Array(content)
+  throw refusal('an array of numbers')
+}
