@@ -57,8 +57,11 @@ export const outbox: Command = {
     }
     await withDatabase(path, async (db) => {
       let count = 0
-      for (const channel of channels)
+      for (const channel of channels) {
+        // A channel that is off refuses to retry, which matters only if it holds refused events.
+        if (action === 'retry' && (await db[channel].deadLetters()).length === 0) continue
         count += await db[channel][action](values.all ? undefined : ids)
+      }
       await print(
         action === 'retry'
           ? `Queued ${count} event(s), which are waiting for the app to send them.`
