@@ -31,7 +31,7 @@ export default defineConfig(
   {
     // These also run on phones.
     files: ['src/**', 'demo/job.mjs'],
-    ignores: ['src/hosts/node/**'],
+    ignores: ['src/cli/**', 'src/hosts/node/**'],
     rules: {
       'no-restricted-imports': ['error', { patterns: ['node:*'] }],
       'no-restricted-globals': ['error', 'Buffer', 'process'],
