@@ -71,7 +71,8 @@ export class Channel implements Sending {
     setHeaders: (headers) => {
       this.headers =
         typeof headers === 'function' ? headers : checkHeaders(headers, `${this.name}.headers`)
-      this.sender?.wake()
+      // Held to the end of this turn, so that a `clear` on the next line is still in time.
+      void Promise.resolve().then(this.hold())
       this.nudge()
     },
     pendingIds: async (collection) => {

@@ -13,6 +13,8 @@ export class FetchSender implements Sender {
   private reports: { ticket: number; outcome: Outcome }[] = []
   /** What ends each request that is under way. */
   private readonly flights = new Set<(outcome: Outcome) => void>()
+  /** Those of them that still await their headers. */
+  private readonly unbegun = new Set<(outcome: Outcome) => void>()
   private asking = false
   private askAgain = false
   private abandonments = 0
@@ -28,6 +30,12 @@ export class FetchSender implements Sender {
   ) {}
 
   wake(): void {
+    // By the end of a hold, the headers that they await may have been replaced.
+    if (this.isHeld) this.unbegun.forEach((end) => end('withdrawn'))
+    this.askSoon()
+  }
+
+  private askSoon(): void {
     this.askAgain = true
     if (!this.asking) void this.ask()
   }
@@ -83,29 +91,29 @@ export class FetchSender implements Sender {
 
   private report({ ticket }: HttpRequest, outcome: Outcome): void {
     this.reports.push({ ticket, outcome })
-    this.wake()
+    this.askSoon()
   }
 
   /** React Native's `fetch` has no time-out, and an injected one may ignore the signal. */
   private launch(request: HttpRequest): void {
     const controller = new AbortController()
     const { headers: source, fetch: injected } = this.sending
-    let hasHeaders = false
     const end = (outcome: Outcome): void => {
       if (!this.flights.delete(end)) return
+      this.unbegun.delete(end)
       clearTimeout(timer)
       if (typeof outcome === 'string' || !('answered' in outcome)) controller.abort()
       this.report(request, outcome)
     }
     const timer = afterInBackground(request.timeoutMs, () => {
       const late = `Timed out after ${request.timeoutMs} ms.`
-      end(hasHeaders ? { failed: late } : { noHeaders: headersFault(late) })
+      end(this.unbegun.has(end) ? { noHeaders: headersFault(late) } : { failed: late })
     })
     this.flights.add(end)
+    this.unbegun.add(end)
     askHeaders(source).then(
       (headers) => {
-        hasHeaders = true
-        if (!this.flights.has(end) || this.isHeld) end('withdrawn')
+        if (!this.unbegun.delete(end) || this.isHeld) end('withdrawn')
         else void this.send(request, headers, injected, controller.signal).then(end)
       },
       (error: unknown) => end({ noHeaders: headersFault(error) }),

@@ -1,5 +1,6 @@
 import type { HeaderSource } from '../config/types'
 import { ignore, type Connection } from '../engine/connection'
+import { afterInBackground } from '../timers'
 import { toJson } from '../values/encode'
 import { askHeaders, headersFault, withContentType } from './headers'
 import type { Sender, Sending } from './sender'
@@ -22,6 +23,8 @@ export class NativeSender implements Sender {
 
   wake(): void {
     const { headers, certificate, held } = this.sending
+    // First, or Rust could use what follows before it hears of the hold.
+    if (held) this.instruct({ ready: false })
     if (certificate !== this.certificate) this.instruct({ trust: { certificate } })
     this.certificate = certificate
     if (headers !== this.source) {
@@ -32,7 +35,7 @@ export class NativeSender implements Sender {
       // Asked now as well, in case the JS thread is busy when the first event is ready.
       if (asks) void this.answer(null)
     }
-    this.instruct({ ready: !held })
+    if (!held) this.instruct({ ready: true })
   }
 
   abandon(): void {
@@ -44,11 +47,17 @@ export class NativeSender implements Sender {
   async stop(): Promise<void> {}
 
   private async answer(epoch: number | null): Promise<void> {
-    const { generation } = this
+    const generation = ++this.generation
+    // Rust falls back on earlier headers only when this thread is too busy to run a timer. Were it
+    // told at once, a task that blocks before the answer's microtask would stop delivery.
+    const timer = afterInBackground(0, () => {
+      if (epoch !== null && generation === this.generation) this.instruct({ asking: { epoch } })
+    })
     const answer = await askHeaders(this.sending.headers).then(
       (headers) => ({ Ok: Object.entries(headers) }),
       (error: unknown) => ({ Err: headersFault(error) }),
     )
+    clearTimeout(timer)
     if (generation === this.generation) this.instruct({ answer: { epoch, answer } })
   }
 

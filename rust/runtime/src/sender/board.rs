@@ -1,6 +1,6 @@
 //! What the app, the dispatcher and the workers of one sender tell each other.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -14,7 +14,7 @@ use ureq::tls::RootCerts;
 
 use super::http::{self, Headers};
 
-/// How long a request waits for the app's headers function before it takes the latest headers.
+/// How long a request waits for the JS thread to hear its question before it takes the latest headers.
 /// This is what lets delivery go on while the JS thread is busy.
 const PATIENCE: Duration = Duration::from_millis(250);
 
@@ -31,6 +31,10 @@ pub enum Instruction {
     Ready(bool),
     /// Headers that hold for every request, or none if a function is to be asked.
     Source(Option<Headers>),
+    /// The function is slow and the JS thread is not busy, so its answer is worth waiting for.
+    Asking {
+        epoch: u64,
+    },
     /// What the function gave when asked in `epoch`, or unasked.
     Answer {
         epoch: Option<u64>,
@@ -46,8 +50,11 @@ pub struct State {
     pub woken: bool,
     /// Goes up each time requests are abandoned.
     pub epoch: u64,
-    /// The tickets of requests that have been handed to workers and still count.
-    pub flights: HashSet<u64>,
+    /// Goes up each time `ready` is taken back.
+    pub holds: u64,
+    /// The tickets of requests that have been handed to workers and still count, and whether each
+    /// has begun.
+    pub flights: HashMap<u64, bool>,
     pub reports: Vec<Report>,
     roots: RootCerts,
     agent: Agent,
@@ -62,9 +69,18 @@ pub struct State {
 
 impl State {
     pub fn report(&mut self, ticket: u64, outcome: Outcome) {
-        if self.flights.remove(&ticket) {
+        if self.flights.remove(&ticket).is_some() {
             self.reports.push(Report { ticket, outcome });
         }
+    }
+
+    /// Takes back the requests that have not begun. By the end of the hold, the headers may be
+    /// those of another endpoint.
+    fn hold(&mut self) {
+        (self.ready, self.holds) = (false, self.holds + 1);
+        let waiting = self.flights.extract_if(|_, begun| !*begun);
+        self.reports
+            .extend(waiting.map(|(ticket, _)| Report { ticket, outcome: Outcome::Withdrawn }));
     }
 
     /// Cuts every connection, so that nothing given out before now can still leave.
@@ -72,7 +88,7 @@ impl State {
         std::mem::replace(&mut self.agent, http::agent(self.roots.clone())).shutdown();
         self.epoch += 1;
         self.reports.extend(
-            self.flights.drain().map(|ticket| Report { ticket, outcome: Outcome::Withdrawn }),
+            self.flights.drain().map(|(ticket, _)| Report { ticket, outcome: Outcome::Withdrawn }),
         );
         if self.asks {
             // They may be the last user's.
@@ -95,7 +111,8 @@ impl Board {
             stopped: false,
             woken: false,
             epoch: 0,
-            flights: HashSet::new(),
+            holds: 0,
+            flights: HashMap::new(),
             reports: Vec::new(),
             agent: http::agent(roots.clone()),
             roots,
@@ -124,7 +141,8 @@ impl Board {
                         state.abandon();
                     }
                 }
-                Instruction::Ready(ready) => (state.ready, state.woken) = (ready, true),
+                Instruction::Ready(true) => (state.ready, state.woken) = (true, true),
+                Instruction::Ready(false) => state.hold(),
                 Instruction::Source(fixed) => {
                     (state.asks, state.asked_at, state.headers) =
                         (fixed.is_none(), None, fixed.map(Ok));
@@ -135,7 +153,10 @@ impl Board {
                     (state.headers, state.asked_at) = (Some(answer), None);
                     state.answers += 1;
                 }
-                Instruction::Answer { .. } => {}
+                Instruction::Asking { epoch } if state.asks && epoch == state.epoch => {
+                    state.headers = None;
+                }
+                Instruction::Asking { .. } | Instruction::Answer { .. } => {}
                 Instruction::Abandon => state.abandon(),
             }
             Ok(())
@@ -146,7 +167,7 @@ impl Board {
     pub fn attempt(&self, request: &Request) -> Outcome {
         let mut state = self.state.lock();
         let headers = match self.await_headers(&mut state, request) {
-            _ if !state.ready || !state.flights.contains(&request.ticket) => {
+            _ if !state.ready || !state.flights.contains_key(&request.ticket) => {
                 return Outcome::Withdrawn;
             }
             Err(cause) => return Outcome::NoHeaders(cause),
@@ -155,6 +176,7 @@ impl Board {
         if request.needs_new_headers && state.refused.as_ref() == Some(&headers) {
             return Outcome::SameHeaders;
         }
+        state.flights.insert(request.ticket, true);
         let agent = state.agent.clone();
         let outcome = MutexGuard::unlocked(&mut state, || http::send(&agent, request, &headers));
         if let Outcome::Answered { status, .. } = outcome {
@@ -168,7 +190,7 @@ impl Board {
             (state.answers, Instant::now() + Duration::from_millis(request.timeout_ms));
         while state.asks
             && (state.answers == answers || state.headers.is_none())
-            && state.flights.contains(&request.ticket)
+            && state.flights.contains_key(&request.ticket)
         {
             let Some(asked_at) = state.asked_at else {
                 state.asked_at = Some(Instant::now());
@@ -182,7 +204,14 @@ impl Board {
             let deadline =
                 if state.headers.is_some() { give_up.min(asked_at + PATIENCE) } else { give_up };
             if self.changed.wait_until(state, deadline).timed_out() {
-                break;
+                if state.headers.is_some() {
+                    break;
+                }
+                if Instant::now() >= give_up {
+                    // That call may never end, so the next request makes another.
+                    state.asked_at = None;
+                    break;
+                }
             }
         }
         let late = || {

@@ -111,7 +111,7 @@ fn dispatch(line: &Line, replies: &Receiver<Option<String>>) {
         if state.stopped {
             return;
         }
-        let (epoch, asked_at) = (state.epoch, Instant::now());
+        let (recalls, asked_at) = ((state.epoch, state.holds), Instant::now());
         state.woken = false;
         line.ask(&mut state);
         drop(state);
@@ -124,8 +124,8 @@ fn dispatch(line: &Line, replies: &Receiver<Option<String>>) {
 
         let mut state = board.state.lock();
         for request in work.requests {
-            state.flights.insert(request.ticket);
-            if state.epoch != epoch {
+            state.flights.insert(request.ticket, false);
+            if (state.epoch, state.holds) != recalls {
                 state.report(request.ticket, Outcome::Withdrawn);
                 continue;
             }
