@@ -67,6 +67,28 @@ test('the long backoff never gives up, and never waits more than five minutes', 
   expect(db.webhookStats()).toEqual(stats({ pending: 1 }))
 })
 
+test('after a 401, unchanged headers probe once a minute', async (t) => {
+  const { notes, attempts, advance, settle } = await withFakeTimers(t, {}, 401)
+  await notes.insert({})
+  await t.until(() => attempts.length > 0, 'an attempt')
+  for (let step = 0; step < 18; step++) await advance(10_000)
+  await t.until(() => attempts.length > 3, 'the third probe')
+  await settle()
+  expect(attempts).toEqual([0, 60_000, 120_000, 180_000])
+})
+
+test('after a 401, a new token is found on the long backoff', async (t) => {
+  let token = 'stale'
+  const headers = () => ({ Authorization: token })
+  const { notes, attempts, advance } = await withFakeTimers(t, { headers }, 401)
+  await notes.insert({})
+  await t.until(() => attempts.length > 0, 'an attempt')
+  token = 'fresh'
+  await advance(2000)
+  await t.until(() => attempts.length > 1, 'the new token')
+  expect(attempts[1]).toBeGreaterThanOrEqual(1000)
+})
+
 test('a flush starts the long backoff afresh', async (t) => {
   const { db, notes, attempts, settle } = await withFakeTimers(t, { retries: 0 }, 500)
   await notes.insert({})

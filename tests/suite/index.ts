@@ -4,6 +4,11 @@ import backup from './backup'
 import concurrency from './concurrency'
 import crud from './crud'
 import deleteDb from './delete-db'
+import deliveryAuth from './delivery/auth'
+import batches from './delivery/batches'
+import deliveryControls from './delivery/controls'
+import deliveryPolicy from './delivery/policy'
+import pushSync from './delivery/push-sync'
 import engineFields from './engine-fields'
 import errors from './errors'
 import filters from './filters'
@@ -57,6 +62,11 @@ export const cases: Case[] = [
   ...webhookQueue,
   ...webhookReopening,
   ...webhookWire,
+  ...deliveryPolicy,
+  ...deliveryAuth,
+  ...deliveryControls,
+  ...batches,
+  ...pushSync,
 ]
 
 /** Runs every case in turn, and reports each as it ends. */

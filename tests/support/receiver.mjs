@@ -5,6 +5,7 @@
 //   POST /control/<id>/script       replaces the inbox's rules with the array in the body
 //   POST /control/<id>/release      answers the requests that a rule has held
 //   GET  /control/<id>/requests     what arrived: [{ method, path, headers, body }]
+//   GET  /control/<id>/connections  how many connections those came on
 //   any  /inbox/<id>/...            is recorded, then answered by the first rule that fits, or 200
 //
 // A rule is { method?, path?, times?, status?, headers?, body?, hold?, drop? }; see `Rule` in
@@ -19,12 +20,13 @@ export async function startReceiver() {
   function control(action, id, body) {
     if (id === undefined) {
       const created = String(inboxes.size + 1)
-      inboxes.set(created, { requests: [], rules: [], held: [] })
+      inboxes.set(created, { requests: [], rules: [], held: [], sockets: new Set() })
       return { id: created }
     }
     const inbox = inboxes.get(id)
     if (!inbox) throw new Error(`There is no inbox ${id}.`)
     if (action === 'requests') return inbox.requests
+    if (action === 'connections') return inbox.sockets.size
     if (action === 'script') inbox.rules = JSON.parse(body)
     else if (action === 'release') for (const answer of inbox.held.splice(0)) answer()
     else throw new Error(`There is no action ${action}.`)
@@ -33,6 +35,7 @@ export async function startReceiver() {
 
   function receive(inbox, arrival, response) {
     inbox.requests.push(arrival)
+    inbox.sockets.add(response.socket)
     const rule = takeRule(inbox.rules, arrival)
     const answer = () => {
       if (rule.drop) response.destroy()

@@ -22,6 +22,8 @@ export interface Arrival {
   path: string
   /** Names are in lower case. */
   headers: Record<string, string>
+  /** The body as it was sent. */
+  text: string
   body: any
 }
 
@@ -44,10 +46,12 @@ export async function createInbox(receiver: string) {
     url: `${receiver}/inbox/${id}`,
     script: (...rules: Rule[]) => control('POST', `/${id}/script`, rules),
     release: () => control('POST', `/${id}/release`),
+    connections: (): Promise<number> => control('GET', `/${id}/connections`),
     async requests(): Promise<Arrival[]> {
       const arrivals = await control('GET', `/${id}/requests`)
       return arrivals.map((arrival: Arrival) => ({
         ...arrival,
+        text: arrival.body,
         body: arrival.body === '' ? undefined : JSON.parse(arrival.body),
       }))
     },
