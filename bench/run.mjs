@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs'
 import { cpus, tmpdir } from 'node:os'
 import { join } from 'node:path'
 
-const BENCHMARKS = ['scale']
+const BENCHMARKS = ['backlog', 'scale']
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : BENCHMARKS
 const unknown = names.find((name) => !BENCHMARKS.includes(name))

@@ -1,0 +1,52 @@
+// Each check gives what it found wrong, so an empty list is a pass.
+import { isDeepStrictEqual } from 'node:util'
+import { FAULTS } from './receiver.mjs'
+
+export const COPY = "the receiver's copy equals the database"
+export const COMPLETE = 'every event arrived, once'
+
+const ownFields = ({ _id, _v, _changed_at, ...fields }) => fields
+
+function differences(actual, expected, view = (value) => value) {
+  const seen = (map, key) => map.has(key) && view(map.get(key))
+  return [...new Set([...actual.keys(), ...expected.keys()])]
+    .filter((key) => !isDeepStrictEqual(seen(actual, key), seen(expected, key)))
+    .map((key) => describe(key, actual.get(key), expected.get(key)))
+}
+
+const describe = (key, actual, expected) =>
+  `${key} is ${JSON.stringify(actual)}, not ${JSON.stringify(expected)}`.slice(0, 400)
+
+/** After an overflow, states may be left out or sent again, but none may go back. */
+function follows(arrived, written = []) {
+  let at = 0
+  return arrived.every((mark) => (at = written.indexOf(mark, at)) >= 0)
+}
+
+const unless = (holds, complaint) => (holds ? [] : [complaint])
+
+export function check(scenario, { model, receiver, stored, tally }) {
+  const overflows = scenario.options.max_outbox_bytes !== undefined
+  const isSync = scenario.format === 'sync'
+  return {
+    [COPY]: differences(receiver.documents, stored, isSync ? ownFields : undefined),
+    'every acknowledged write is in the database': [
+      ...tally.forgotten,
+      ...differences(stored, model.documents, ownFields),
+    ],
+    'no event overtook an earlier one for its document': [...receiver.histories]
+      .filter(([key, arrived]) => !follows(arrived, model.histories.get(key)))
+      .map(([key, arrived]) => describe(key, arrived, model.histories.get(key))),
+    'no rolled-back write was sent': unless(
+      receiver.rolledBackRequests === 0,
+      `${receiver.rolledBackRequests} requests held one`,
+    ),
+    ...(!overflows && { [COMPLETE]: differences(receiver.histories, model.histories) }),
+    ...(!overflows && isSync && { 'each collection kept its order': receiver.lateInCollection }),
+    'the run met every kind of fault': [
+      ...FAULTS.flatMap((fault) => unless(receiver.faults[fault] > 0, `no ${fault}`)),
+      ...unless(tally.rollbacks > 0, 'no rollback'),
+      ...unless(!overflows || tally.overflowed, 'no overflow'),
+    ],
+  }
+}

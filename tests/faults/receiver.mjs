@@ -1,0 +1,105 @@
+// A backend that keeps a copy of the database, and fails a share of its requests.
+import { once } from 'node:events'
+import { renameSync, writeFileSync } from 'node:fs'
+import { createServer } from 'node:http'
+import { seeded } from './random.mjs'
+import { DELETED, markOf } from './workload.mjs'
+
+/** Dealt in turn from a shuffled deck, so that even a short run meets every kind. */
+const DECK = Object.entries({ '5xx': 9, 'lost reply': 7, 429: 2, 401: 1, hang: 1 }).flatMap(
+  ([fault, share]) => Array(share).fill(fault),
+)
+export const FAULTS = [...new Set(DECK)]
+const OPS = { POST: 'insert', PUT: 'update', DELETE: 'delete' }
+
+export class Receiver {
+  /** Both by `collection/id`. */
+  documents = new Map()
+  histories = new Map()
+  eventIds = new Set()
+  requests = 0
+  duplicates = 0
+  faults = Object.fromEntries(FAULTS.map((fault) => [fault, 0]))
+  rolledBackRequests = 0
+  /** Events that came after a later step of their writer in the same collection. */
+  lateInCollection = []
+  #lastSteps = new Map()
+  #token = 0
+  #deck = []
+
+  constructor({ seed, faultRate }, tokenPath) {
+    this.faultRate = faultRate
+    this.tokenPath = tokenPath
+    this.random = seeded(seed, 'receiver')
+    this.#expireToken()
+  }
+
+  async listen() {
+    this.server = createServer((request, response) => {
+      const chunks = []
+      request.on('data', (chunk) => chunks.push(chunk))
+      request.on('end', () => this.#answer(request, Buffer.concat(chunks).toString(), response))
+    })
+    await once(this.server.listen(0, '127.0.0.1'), 'listening')
+    return `http://127.0.0.1:${this.server.address().port}/events`
+  }
+
+  close() {
+    this.server.close()
+    this.server.closeAllConnections()
+  }
+
+  #expireToken() {
+    writeFileSync(`${this.tokenPath}.new`, `token-${++this.#token}`)
+    renameSync(`${this.tokenPath}.new`, this.tokenPath)
+  }
+
+  #deal() {
+    if (this.#deck.length === 0) this.#deck = [...DECK]
+    const [fault] = this.#deck.splice(Math.floor(this.random() * this.#deck.length), 1)
+    this.faults[fault]++
+    return fault
+  }
+
+  #answer(request, text, response) {
+    this.requests++
+    if (text.includes('rolledBack')) this.rolledBackRequests++
+    const reply = (status, headers) => response.writeHead(status, headers).end()
+    if (request.headers.authorization !== `Bearer token-${this.#token}`) return reply(401)
+    const fault = this.random() < this.faultRate && this.#deal()
+    if (fault === 'hang') return
+    if (fault === '5xx') return reply([500, 502, 503][Math.floor(this.random() * 3)])
+    if (fault === '429') return reply(429, this.random() < 0.25 ? { 'Retry-After': 1 } : {})
+    if (fault === '401') {
+      this.#expireToken()
+      return reply(401)
+    }
+    const body = JSON.parse(text)
+    for (const event of body.events ?? [body]) this.#apply(event, request)
+    if (fault === 'lost reply') request.socket.destroy()
+    else reply(204)
+  }
+
+  #apply(event, { method, headers }) {
+    const eventId = event.event_id ?? headers['idempotency-key']
+    if (this.eventIds.has(eventId)) return void this.duplicates++
+    this.eventIds.add(eventId)
+
+    const key = `${event.collection}/${event.id}`
+    if (!this.histories.has(key)) this.histories.set(key, [])
+    if ((event._taladb_event ?? event.op ?? OPS[method]) === 'delete') {
+      this.histories.get(key).push(DELETED)
+      return void this.documents.delete(key)
+    }
+    const fields = event.document ?? event.changes
+    const merged = Object.entries({ ...(event.changes && this.documents.get(key)), ...fields })
+    const document = Object.fromEntries(merged.filter(([, value]) => value !== null))
+    this.documents.set(key, document)
+    this.histories.get(key).push(markOf(fields))
+
+    if (document.step === undefined) return
+    const lane = `${event.collection}/${document.writer}`
+    if (document.step < this.#lastSteps.get(lane)) this.lateInCollection.push(key)
+    this.#lastSteps.set(lane, document.step)
+  }
+}
