@@ -16,7 +16,7 @@
 
 #include "generated/taladb.hpp"
 // These rely on the namespace aliases above.
-#include "UniffiJsiTypes.h"
+#include "generated/UniffiJsiTypes.h"
 
 extern "C" {
 void ffi_taladb_uniffi_rust_future_poll_rust_buffer(uint64_t future,

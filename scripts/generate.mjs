@@ -1,12 +1,13 @@
 // Remakes the JSI bindings from rust/uniffi. They are committed, because the generator takes
 // minutes to compile.
-import { readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { copyFileSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { root, run, StepFailed } from './shell.mjs'
 import { buildUniffiLibrary } from './uniffi-library.mjs'
 
 const TYPESCRIPT = join(root, 'src/hosts/react-native/generated')
 const CPP = join(root, 'cpp/generated')
+const INCLUDES = join(root, 'node_modules/uniffi-bindgen-react-native/cpp/includes')
 
 const HIDE_TEXT_DECODER = `
 // Added by scripts/generate.mjs. An app's global TextDecoder is often a polyfill, and far slower
@@ -28,6 +29,18 @@ function buildGenerator() {
   return join(folder, 'debug/uniffi-bindgen-react-native')
 }
 
+/**
+ * Copies the generator's headers that a file includes, directly or not, so that an app needs no
+ * further package. They stay unchanged, with their MPL 2.0 notices.
+ */
+function copyHeaders(file) {
+  for (const [, name] of readFileSync(join(CPP, file), 'utf8').matchAll(/^#include "(.+)"/gm)) {
+    if (existsSync(join(CPP, name))) continue
+    copyFileSync(join(INCLUDES, name), join(CPP, name))
+    copyHeaders(name)
+  }
+}
+
 function generate() {
   const library = buildUniffiLibrary()
   const generator = buildGenerator()
@@ -35,6 +48,7 @@ function generate() {
   // Unformatted, so that the output does not depend on which formatters are installed.
   const output = ['--no-format', '--ts-dir', TYPESCRIPT, '--cpp-dir', CPP]
   run(generator, ['generate', 'jsi', 'bindings', '--library', library, ...output])
+  for (const file of ['taladb.hpp', 'taladb.cpp']) copyHeaders(file)
 
   const bindings = join(TYPESCRIPT, 'taladb.ts')
   const source = readFileSync(bindings, 'utf8')
