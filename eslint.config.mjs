@@ -4,7 +4,16 @@ import globals from 'globals'
 import typescript from 'typescript-eslint'
 
 export default defineConfig(
-  globalIgnores(['**/generated/', '**/build/', '**/dist/', '**/target/', 'coverage/']),
+  globalIgnores([
+    '**/generated/',
+    '**/build/',
+    '**/dist/',
+    '**/target/',
+    'coverage/',
+    'example/android/',
+    'example/ios/',
+    'example/.expo/',
+  ]),
   js.configs.recommended,
   typescript.configs.recommended,
   {

@@ -2,6 +2,9 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { need, replaceFile, root, run } from './shell.mjs'
 
+/** Where src/hosts/node looks for this machine's addon. */
+export const ADDON = join(root, 'native', `${process.platform}-${process.arch}`, 'taladb.node')
+
 export function needRust() {
   need('cargo', 'Install Rust 1.93 or later from https://rustup.rs.')
   // On Windows, Cargo finds Visual Studio's compiler, which is not on the PATH.
@@ -12,7 +15,7 @@ export function needRust() {
   )
 }
 
-/** Compiles the Node.js addon and puts it where src/hosts/node looks for it. */
+/** Compiles the Node.js addon. */
 export function buildAddon() {
   needRust()
   // Cargo is asked for the library's path, which depends on the system and on CARGO_TARGET_DIR.
@@ -27,6 +30,5 @@ export function buildAddon() {
     .map((line) => JSON.parse(line))
     .find(({ reason, target }) => reason === 'compiler-artifact' && target.name === 'taladb_node')
     .filenames.find((name) => /\.(so|dylib|dll)$/.test(name))
-  const folder = join(root, 'native', `${process.platform}-${process.arch}`)
-  replaceFile(join(folder, 'taladb.node'), readFileSync(library))
+  replaceFile(ADDON, readFileSync(library))
 }

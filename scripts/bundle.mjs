@@ -7,6 +7,7 @@ const ENTRIES = [
   { name: 'node', source: 'hosts/node/index.ts', target: 'node' },
   { name: 'react-native', source: 'hosts/react-native/index.ts', target: 'react-native' },
   { name: 'react', source: 'react/index.ts', target: 'react' },
+  { name: 'jest', source: 'hosts/jest/index.ts', target: 'jest' },
   { name: 'cli', source: 'cli/main.ts', target: 'command' },
 ]
 
@@ -16,6 +17,18 @@ const UNIFFI_NOTICE =
 
 // The directive lets a server component render the provider.
 const HOOKS = { platform: 'neutral', target: 'es2020', banner: { js: `'use client';` } }
+
+const NODE_CJS = {
+  format: 'cjs',
+  platform: 'node',
+  target: 'node20',
+  define: { 'import.meta.url': '__moduleUrl' },
+  banner: {
+    js: `'use strict';\nconst __moduleUrl = require('node:url').pathToFileURL(__filename).href;`,
+  },
+  // Jest refuses import() in CommonJS.
+  supported: { 'dynamic-import': false },
+}
 
 /** For each target, the esbuild options of each file extension that it gets. */
 const TARGETS = {
@@ -33,18 +46,9 @@ const TARGETS = {
   },
   node: {
     mjs: { format: 'esm', platform: 'node', target: 'node20' },
-    cjs: {
-      format: 'cjs',
-      platform: 'node',
-      target: 'node20',
-      define: { 'import.meta.url': '__moduleUrl' },
-      banner: {
-        js: `'use strict';\nconst __moduleUrl = require('node:url').pathToFileURL(__filename).href;`,
-      },
-      // Jest refuses import() in CommonJS.
-      supported: { 'dynamic-import': false },
-    },
+    cjs: NODE_CJS,
   },
+  jest: { cjs: NODE_CJS },
   'react-native': {
     js: {
       format: 'cjs',

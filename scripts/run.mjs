@@ -1,5 +1,6 @@
 // The commands of package.json. Each installs and builds what it needs, so any can come first.
-import { buildAddon, needRust } from './addon.mjs'
+import { existsSync } from 'node:fs'
+import { ADDON, buildAddon, needRust } from './addon.mjs'
 import { bundle, declare } from './bundle.mjs'
 import { install } from './install.mjs'
 import { need, node, run, StepFailed, tool } from './shell.mjs'
@@ -45,10 +46,13 @@ const COMMANDS = {
     tool('prettier', ['--check', '.'])
     tool('eslint', ['--max-warnings=0', '.'])
     tool('typescript', [], 'tsc')
+  },
+
+  /** Runs before a pack and in an install from git. A release's own binaries stay as they are. */
+  async prepare() {
+    if (!existsSync(ADDON)) buildAddon()
     await bundle()
     declare()
-    tool('publint', ['--strict'])
-    tool('@arethetypeswrong/cli', ['--pack', '.', '--format=ascii'], 'attw')
   },
 
   async test(args) {
@@ -65,7 +69,7 @@ const COMMANDS = {
   },
 
   async 'test:jest'(args) {
-    await bundle(['node', 'cli', 'react'])
+    await bundle(['node', 'cli', 'react', 'jest'])
     tool('jest', args)
   },
 
@@ -79,6 +83,20 @@ const COMMANDS = {
     await bundle()
     node('tests/jsi/run.mjs', args)
   },
+
+  'test:cross': (args) => node('tests/cross/run.mjs', args),
+
+  'test:native': (args) => node('tests/native/run.mjs', args),
+
+  async 'test:example'(args) {
+    await COMMANDS.build()
+    node('tests/example/run.mjs', args)
+  },
+
+  async 'test:package'(args) {
+    await COMMANDS.build()
+    node('tests/package/run.mjs', args)
+  },
 }
 
 const [name, ...args] = process.argv.slice(2)
@@ -86,7 +104,8 @@ try {
   if (!Object.hasOwn(COMMANDS, name)) {
     throw new StepFailed(`Choose a command from: ${Object.keys(COMMANDS).join(', ')}.`)
   }
-  install()
+  // The package manager that runs `prepare`, which may not be npm, has just installed them.
+  if (name !== 'prepare') install()
   await COMMANDS[name](args)
 } catch (error) {
   if (!(error instanceof StepFailed)) throw error

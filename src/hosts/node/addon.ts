@@ -15,20 +15,15 @@ interface Addon {
 function load(): Addon {
   const platform = `${process.platform}-${process.arch}`
   // This code runs from a bundle in dist/, which lies beside native/.
-  const path = join(
-    dirname(fileURLToPath(import.meta.url)),
-    '..',
-    'native',
-    platform,
-    'taladb.node',
-  )
+  const root = join(dirname(fileURLToPath(import.meta.url)), '..')
+  const path = join(root, 'native', platform, 'taladb.node')
   try {
     return createRequire(import.meta.url)(path) as Addon
   } catch (cause) {
     throw new TalaDBError(
       'NATIVE_MODULE_MISSING',
       `The addon for ${platform} did not load (${messageOf(cause).split('\n')[0]}). ` +
-        'Run "npm run build" in a clone of TalaDB on this platform, and install that build. ' +
+        `To build it from its Rust source, run: node "${join(root, 'scripts', 'build-node.mjs')}". ` +
         'If you bundle your server, mark "taladb" as external.',
       { cause },
     )

@@ -1,0 +1,67 @@
+import { setImmediate } from 'node:timers/promises'
+import type { Engine } from '../../host'
+import { connect } from '../node/addon'
+
+/** Above every number that a client gives its own calls. */
+const OWN_CALLS = 2 ** 32
+
+/**
+ * A line to the engine that can be cut. A client's own `close` would not do between tests: it
+ * waits for transactions and requests that the test may have left hanging.
+ */
+export class Line implements Engine {
+  private readonly engine = connect()
+  /** The route of each call that awaits its reply. */
+  private readonly calls = new Map<number, string>()
+  private readonly handles = new Set<number>()
+  private isCut = false
+  private onReply: (() => void) | undefined
+
+  send(request: string): string {
+    // Never answered, since a rejection would fail whichever test is running by then.
+    if (this.isCut) return ''
+    const [route, call, handle] = request.split(' ', 3) as [string, string, string]
+    if (route === 'h') this.handles.add(Number(handle))
+    const answer = this.engine.send(request)
+    if (answer === '') this.calls.set(Number(call), route)
+    return answer
+  }
+
+  listen(receive: (batch: string) => void): void {
+    this.engine.listen((batch) => {
+      for (const [call] of JSON.parse(batch) as [number][]) this.calls.delete(call)
+      if (!this.isCut) receive(batch)
+      this.onReply?.()
+    })
+  }
+
+  keepAlive(awaited: boolean): void {
+    if (!this.isCut) this.engine.keepAlive?.(awaited)
+  }
+
+  /** Resolves when every call is answered, and no answer has led to another call. */
+  async idle(): Promise<void> {
+    do {
+      await this.until(() => this.calls.size === 0)
+      await setImmediate()
+    } while (this.calls.size > 0)
+  }
+
+  /** Silences the client and closes its files, which rolls back its transactions. */
+  async cut(): Promise<void> {
+    this.isCut = true
+    this.engine.keepAlive?.(true)
+    const filesAreStill = (): boolean => ![...this.calls.values()].includes('h')
+    await this.until(filesAreStill)
+    for (const handle of this.handles) {
+      this.calls.set(OWN_CALLS + handle, 'h')
+      this.engine.send(`h ${OWN_CALLS + handle} ${handle} 0 {"close":{}}`)
+    }
+    await this.until(filesAreStill)
+    this.engine.keepAlive?.(false)
+  }
+
+  private async until(condition: () => boolean): Promise<void> {
+    while (!condition()) await new Promise<void>((resolve) => (this.onReply = resolve))
+  }
+}
