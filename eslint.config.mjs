@@ -40,7 +40,7 @@ export default defineConfig(
   {
     // These also run on phones.
     files: ['src/**', 'demo/job.mjs'],
-    ignores: ['src/cli/**', 'src/hosts/node/**'],
+    ignores: ['src/cli/**', 'src/hosts/jest/**', 'src/hosts/node/**'],
     rules: {
       'no-restricted-imports': ['error', { patterns: ['node:*'] }],
       'no-restricted-globals': ['error', 'Buffer', 'process'],

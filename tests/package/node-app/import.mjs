@@ -1,0 +1,4 @@
+import { openDB } from 'taladb'
+import job from './job.cjs'
+
+await job({ openDB }, 'import')
