@@ -1,0 +1,44 @@
+// Compiles rust/uniffi as a shared library. rustc gives one a list of exports, so the symbols of
+// SQLite, ring and Rust itself stay inside it and cannot meet another copy in the app.
+import { existsSync } from 'node:fs'
+import { need, run, StepFailed } from './shell.mjs'
+
+const PIPED = { stdio: ['ignore', 'pipe', 'inherit'] }
+
+export function needRustTargets(targets) {
+  need('cargo', 'Install Rust 1.93 or later from https://rustup.rs, and put it on the PATH.')
+  const folder = (target) => run('rustc', ['--print=target-libdir', '--target', target], PIPED)
+  const missing = targets.filter((target) => !existsSync(folder(target).trim()))
+  if (missing.length > 0) {
+    throw new StepFailed(`Rust lacks a target. Run "rustup target add ${missing.join(' ')}".`)
+  }
+}
+
+/** The variables by which Cargo and the cc crate find a target's tools. */
+export function toolVariables(target, { cc, ar, linker = cc }) {
+  const name = target.replaceAll('-', '_')
+  return {
+    [`CC_${name}`]: cc,
+    [`AR_${name}`]: ar,
+    [`CARGO_TARGET_${name.toUpperCase()}_LINKER`]: linker,
+  }
+}
+
+/** Returns the library's path. */
+export function buildSharedLibrary(target, { linkArguments, variables, profile = 'release' }) {
+  const messages = run(
+    'cargo',
+    [
+      ...['rustc', '--locked', '-p', 'taladb-uniffi', '--lib', '--crate-type=cdylib'],
+      ...['--profile', profile, '--target', target, '--message-format=json-render-diagnostics'],
+      ...['--', '-Cstrip=symbols', ...linkArguments.map((argument) => `-Clink-arg=${argument}`)],
+    ],
+    { ...PIPED, env: { ...process.env, ...variables } },
+  )
+  return messages
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line))
+    .flatMap((message) => message.filenames ?? [])
+    .find((name) => /libtaladb_uniffi\.(so|dylib)$/.test(name))
+}

@@ -1,0 +1,111 @@
+// What can be checked of the phone builds on x64 Linux. Usage: npm run test:cross [-- step...]
+import { delimiter, join } from 'node:path'
+import { LINK_ARGUMENTS } from '../../scripts/build-android.mjs'
+import { checkElf, whenProgram } from '../../scripts/check-library.mjs'
+import { condaEnvironment } from '../../scripts/conda.mjs'
+import { buildSharedLibrary, toolVariables } from '../../scripts/phone-library.mjs'
+import { need, node, root, run, StepFailed } from '../../scripts/shell.mjs'
+
+/** The workspace's `rust-version`, so that these checks also prove it. */
+const RUST = '1.93.1'
+const ARM64 = 'aarch64-unknown-linux-gnu'
+const PHONES = [
+  'aarch64-linux-android',
+  'armv7-linux-androideabi',
+  'x86_64-linux-android',
+  'i686-linux-android',
+  'aarch64-apple-ios',
+  'aarch64-apple-ios-sim',
+  'x86_64-apple-ios',
+]
+/** These differ from the others only in their processor, so they run only when named. */
+const EMULATED = /^(x86_64|i686)-|-sim$/
+/** conda-forge has these standard libraries. The others are compiled from their source. */
+const PREBUILT = ['aarch64-linux-android', 'aarch64-apple-ios', ARM64]
+
+function cargo(target, args, variables) {
+  const env = { ...process.env, ...variables }
+  const flags = ['--quiet', '--locked', '--target', target]
+  if (!PREBUILT.includes(target)) {
+    flags.push('-Zbuild-std')
+    env.RUSTC_BOOTSTRAP = '1'
+  }
+  run('cargo', [...args, ...flags], { env })
+}
+
+function useCondaRust() {
+  const libraries = PREBUILT.map((target) => `rust-std-${target}`)
+  const rust = ['rust', 'rust-src', ...libraries].map((name) => `${name}=${RUST}`)
+  const prefix = condaEnvironment('cross', [...rust, 'actionlint', 'shellcheck'])
+  Object.assign(process.env, {
+    PATH: join(prefix, 'bin') + delimiter + process.env.PATH,
+    CARGO_TARGET_DIR: join(root, 'build/cross'),
+    CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER: 'cc',
+    CARGO_INCREMENTAL: '0',
+    CARGO_PROFILE_DEV_DEBUG: 'false',
+  })
+}
+
+/** SQLite's and ring's C need the platform's headers, so `true` takes their compiler's place. */
+function check(target) {
+  console.log('Checking the Rust only. No C is compiled and nothing is linked.')
+  cargo(target, ['check', '-p', 'taladb-uniffi'], {
+    ...toolVariables(target, { cc: 'true', ar: 'true' }),
+    // Any folder keeps the cc crate from asking Xcode for one.
+    SDKROOT: root,
+  })
+}
+
+function gnuTools(target, debian, linker) {
+  need(`${debian}-gcc`, `Run "apt-get install gcc-${debian}".`)
+  return toolVariables(target, { cc: `${debian}-gcc`, ar: `${debian}-ar`, linker })
+}
+
+function test(target, debian, qemu) {
+  need(qemu, 'Run "apt-get install qemu-user".')
+  cargo(target, ['test', '--tests', '-p', 'taladb-core', '-p', 'taladb-runtime'], {
+    ...gnuTools(target, debian),
+    [`CARGO_TARGET_${target.replaceAll('-', '_').toUpperCase()}_RUNNER`]: qemu,
+    QEMU_LD_PREFIX: `/usr/${debian}`,
+    TALADB_SEED_STEP: process.env.TALADB_SEED_STEP ?? '29',
+  })
+}
+
+const STEPS = {
+  workflows: () => run('actionlint', []),
+
+  scripts: () => node('--test', ['tests/cross/scripts.test.mjs']),
+
+  ...Object.fromEntries(PHONES.map((target) => [target, () => check(target)])),
+
+  arm64: () => test(ARM64, 'aarch64-linux-gnu', 'qemu-aarch64'),
+
+  arm32: () => test('armv7-unknown-linux-gnueabihf', 'arm-linux-gnueabihf', 'qemu-arm'),
+
+  // The real library, linked as for Android by clang and lld, but against glibc.
+  library() {
+    const library = buildSharedLibrary(ARM64, {
+      profile: 'dev',
+      linkArguments: ['--target=aarch64-linux-gnu', '-fuse-ld=lld', ...LINK_ARGUMENTS],
+      variables: gnuTools(ARM64, 'aarch64-linux-gnu', 'clang-19'),
+    })
+    checkElf(library, 'llvm-readelf-19')
+  },
+}
+
+whenProgram(import.meta.url, (named) => {
+  const known = Object.keys(STEPS)
+  if (!named.every((name) => known.includes(name))) {
+    throw new StepFailed(`Choose steps from: ${known.join(', ')}.`)
+  }
+  for (const tool of ['clang-19', 'ld.lld-19', 'llvm-readelf-19']) {
+    need(tool, 'Run "apt-get install clang-19 lld-19 llvm-19".')
+  }
+  useCondaRust()
+  for (const name of named.length > 0 ? named : known.filter((name) => !EMULATED.test(name))) {
+    const started = Date.now()
+    console.log(`--- ${name}`)
+    STEPS[name]()
+    console.log(`--- ${name} passed in ${Math.round((Date.now() - started) / 1000)} s`)
+  }
+})
