@@ -365,7 +365,13 @@ impl Schedule {
             return self.park(job, due, now);
         }
         // One event may be what the backend chokes on, and it must not hold up the others.
-        job.split().into_iter().for_each(|half| self.park(half, due, now));
+        job.failures = settings.retries;
+        for half in job.split() {
+            match self.health {
+                Health::Up => self.retry_at(half, not_before.max(now + backoff::quick(1))),
+                _ => self.park(half, due, now),
+            }
+        }
     }
 
     fn retry_at(&mut self, job: Job, due: u64) {
