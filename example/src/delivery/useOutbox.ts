@@ -1,0 +1,37 @@
+import { useEffect, useReducer, useState } from 'react'
+import type { DeadLetter, DeliveryStatus } from 'taladb'
+import { useTalaDB, useWebhookStatus } from 'taladb/react'
+import { NOTES } from '../notes/note'
+
+interface Contents {
+  refused: DeadLetter[]
+  /** The notes with changes that the server does not have. */
+  unsent: ReadonlySet<string>
+}
+
+export interface Outbox extends Contents {
+  status: DeliveryStatus
+  /** Reads the contents again. Discarding a dead letter does not change the status. */
+  refresh(): void
+}
+
+export function useOutbox(): Outbox {
+  const { webhook } = useTalaDB()
+  const status = useWebhookStatus()
+  const [refreshes, refresh] = useReducer((count: number) => count + 1, 0)
+  const [contents, setContents] = useState<Contents | Error>({ refused: [], unsent: new Set() })
+
+  useEffect(() => {
+    let current = true
+    Promise.all([webhook.deadLetters(), webhook.pendingIds(NOTES)]).then(
+      ([refused, ids]) => current && setContents({ refused, unsent: new Set(ids) }),
+      (error: Error) => current && setContents(error),
+    )
+    return () => {
+      current = false
+    }
+  }, [webhook, status, refreshes])
+
+  if (contents instanceof Error) throw contents
+  return { ...contents, status, refresh }
+}

@@ -1,0 +1,12 @@
+interface Case {
+  name: string
+}
+
+interface Host {
+  taladb: typeof import('taladb')
+  receiver: string
+  path(name: string): string
+}
+
+export const cases: Case[]
+export function runCase(host: Host, which: Case): Promise<void>

@@ -1,0 +1,27 @@
+import { Platform } from 'react-native'
+import type { OpenOptions } from 'taladb'
+
+// Inside the Android emulator, 127.0.0.1 is the emulator itself.
+const host = process.env.EXPO_PUBLIC_HOST ?? (Platform.OS === 'android' ? '10.0.2.2' : '127.0.0.1')
+const token = process.env.EXPO_PUBLIC_TOKEN
+
+export const databaseName = 'notes.db'
+export const endpoint = process.env.EXPO_PUBLIC_ENDPOINT ?? `http://${host}:3000/events`
+export const selfTestAtLaunch = process.env.EXPO_PUBLIC_SELF_TEST === '1'
+
+export const databaseOptions: OpenOptions = {
+  webhook: {
+    enabled: true,
+    endpoint,
+    // Whatever is bundled can be read out of the app. A real one gets these at sign-in.
+    headers: token ? { Authorization: `Bearer ${token}` } : {},
+    signing_secret: process.env.EXPO_PUBLIC_SIGNING_SECRET,
+  },
+  migrations: [
+    {
+      version: 1,
+      description: 'List notes by their last edit',
+      up: (tx) => tx.collection('notes').createIndex('editedAt'),
+    },
+  ],
+}
