@@ -8,7 +8,7 @@ get_filename_component(PACKAGE_DIR "${CMAKE_CURRENT_SOURCE_DIR}/.." ABSOLUTE)
 find_package(ReactAndroid REQUIRED CONFIG)
 find_package(fbjni REQUIRED CONFIG)
 
-# Cargo gives a library no soname. Unless CMake is told, it records this machine's path instead.
+# Linked by name, so that the app never records this machine's path to it.
 add_library(taladb_uniffi SHARED IMPORTED)
 set_target_properties(taladb_uniffi PROPERTIES
   IMPORTED_LOCATION "${PACKAGE_DIR}/native/android/${ANDROID_ABI}/libtaladb_uniffi.so"

@@ -4,7 +4,16 @@ import { existsSync, readFileSync } from 'node:fs'
 import { availableParallelism } from 'node:os'
 import { join, resolve } from 'node:path'
 import { replaceFile, root, run, StepFailed } from '../../scripts/shell.mjs'
+import { fetchReactNative, SUPPORTED } from '../native/react-native.mjs'
 import { patchJscRuntime } from './patch-jsc.mjs'
+
+/** The oldest and the newest React Native, unless the environment chooses one target. */
+export function chooseTargets(env = process.env) {
+  if (env.REACT_NATIVE_DIR || env.HERMES_SOURCE_DIR || env.HERMES_BUILD_DIR) {
+    return [chooseTarget(env)]
+  }
+  return SUPPORTED.map((version) => chooseTarget({ REACT_NATIVE_DIR: fetchReactNative(version) }))
+}
 
 /** Reads the choice of engine and of React Native from the environment. */
 export function chooseTarget(env = process.env) {
@@ -62,7 +71,8 @@ export function buildHost(target, rustLibrary) {
     TALADB_DIR: resolve(root),
     RUST_LIBRARY: rustLibrary,
     REACT_NATIVE_DIR: target.reactNative,
-    UNIFFI_INCLUDE_DIR: join(root, 'node_modules/uniffi-bindgen-react-native/cpp/includes'),
+    // Only Hermes is worth timing, and this C++ compiles far sooner unoptimised.
+    OPTIMIZATION: target.hermes ? 2 : 0,
   }
   if (target.hermes) {
     settings.HERMES_SOURCE_DIR = target.hermes.source

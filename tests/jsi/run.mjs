@@ -1,11 +1,11 @@
 // Builds the JSI host and the test app, and runs every case whose name contains the argument.
-import { mkdtempSync, rmSync } from 'node:fs'
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { root, StepFailed } from '../../scripts/shell.mjs'
 import { buildUniffiLibrary } from '../../scripts/uniffi-library.mjs'
 import { buildBundle, compileBytecode } from './build-bundle.mjs'
-import { buildHost, chooseTarget, needSystemPackages } from './build-host.mjs'
+import { buildHost, chooseTargets, needSystemPackages } from './build-host.mjs'
 import demo from './cases/demo.mjs'
 import module from './cases/module.mjs'
 import reload from './cases/reload.mjs'
@@ -59,17 +59,23 @@ async function main(filter = '') {
     .filter(({ name }) => name.includes(filter))
   if (cases.length === 0) throw new StepFailed(`No case has "${filter}" in its name.`)
 
-  const target = chooseTarget()
-  needSystemPackages(target)
-  const program = buildHost(target, buildUniffiLibrary())
+  const targets = chooseTargets()
+  needSystemPackages(targets[0])
+  const library = buildUniffiLibrary()
   const source = await buildBundle(join(root, 'tests/jsi/app/index.js'), 'tests')
   const bytecode = compileBytecode(source)
-  const bundle = target.hermes ? bytecode : source
+  console.log('The bundle compiles with hermesc.')
 
-  console.log(`\nThe bundle compiles with hermesc. Running it on ${target.engine}.\n`)
-  for (const { name, body } of cases) {
-    const error = await runCase(body, { program, bundle }).catch((error) => error)
-    report(name, error)
+  for (const target of targets) {
+    // The demo is long, and meets nothing of React Native that the other topics do not.
+    const due = cases.filter(({ name }) => target === targets.at(-1) || !name.startsWith('demo:'))
+    if (due.length === 0) continue
+    const build = { program: buildHost(target, library), bundle: target.hermes ? bytecode : source }
+    const { version } = JSON.parse(readFileSync(join(target.reactNative, 'package.json'), 'utf8'))
+    console.log(`\nReact Native ${version} on ${target.engine}\n`)
+    for (const { name, body } of due) {
+      report(name, await runCase(body, build).catch((error) => error))
+    }
   }
   console.log(`\n${counts.passed} passed, ${counts.failed} failed`)
   process.exitCode = counts.failed === 0 ? 0 : 1

@@ -4,7 +4,7 @@ project(jsi-host CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
-set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_FLAGS_RELEASE "-O${OPTIMIZATION} -DNDEBUG")
 set(REACT_COMMON "${REACT_NATIVE_DIR}/ReactCommon")
 
 find_package(PkgConfig REQUIRED)
@@ -20,7 +20,7 @@ add_executable(jsi-host ${HOST} ${GLUE}
   "${REACT_COMMON}/jsi/jsi/jsi.cpp")
 target_include_directories(jsi-host PRIVATE "${TALADB_DIR}/cpp")
 target_include_directories(jsi-host SYSTEM PRIVATE
-  "${REACT_COMMON}" "${REACT_COMMON}/jsi" "${REACT_COMMON}/callinvoker" "${UNIFFI_INCLUDE_DIR}")
+  "${REACT_COMMON}" "${REACT_COMMON}/jsi" "${REACT_COMMON}/callinvoker")
 target_link_libraries(jsi-host PRIVATE
   "${RUST_LIBRARY}" PkgConfig::CURL Threads::Threads ${CMAKE_DL_LIBS})
 
