@@ -37,9 +37,12 @@ async function createRepository() {
 const CHECKS = {
   async contents() {
     const files = readdirSync(unpacked, { recursive: true })
+    // package.json lists android/ piece by piece: given a "!" pattern, Yarn 1 packs everything.
+    const { stdout } = await exec(root, 'git', ['ls-files', 'android', 'ios', 'cpp'])
     const needed = [
-      ...['Cargo.lock', '.cargo/config.toml', 'android/build.gradle', 'TalaDB.podspec'],
-      ...['cpp/generated/taladb.cpp', 'src/hosts/react-native/NativeTalaDB.ts'],
+      ...stdout.trim().split('\n'),
+      ...['Cargo.lock', '.cargo/config.toml', 'TalaDB.podspec'],
+      ...['src/hosts/react-native/NativeTalaDB.ts'],
       ...['node', 'android', 'ios'].map((name) => `scripts/build-${name}.mjs`),
     ]
     assert.deepEqual(
