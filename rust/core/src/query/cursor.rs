@@ -9,9 +9,9 @@ use super::Query;
 use super::plan::Plan;
 use super::projection::Projection;
 use super::search::{Bodies, Search, Visit, read_rows};
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::storage::catalog::Collection;
-use crate::storage::run;
+use crate::storage::{run, scalar};
 
 /// Small enough that JavaScript parses a page well within one frame.
 const PAGE_BYTES: usize = 192 * 1024;
@@ -68,17 +68,11 @@ impl Source {
         if query.sort.is_empty() && matches!(search.plan, Plan::Collection) {
             return Ok(Source::Rows { after: 0, last: collection.last_row(connection)? });
         }
-        let spool = Connection::open("")?;
-        spool.execute_batch(
-            "PRAGMA journal_mode = OFF; PRAGMA cache_size = -8192;
-             CREATE TABLE places (key BLOB, doc INTEGER, PRIMARY KEY (key, doc)) WITHOUT ROWID;
-             BEGIN",
-        )?;
+        let spool = open_spool(connection, cfg!(target_os = "android"))?;
         search.each_place(&mut |place| {
             run(&spool, "INSERT OR IGNORE INTO places VALUES (?, ?)", params![place.key, place.doc])
                 .map(drop)
         })?;
-        spool.execute_batch("COMMIT")?;
         Ok(Source::Spool { spool, after: (Vec::new(), 0) })
     }
 
@@ -110,5 +104,47 @@ impl Source {
                 Ok(())
             }
         }
+    }
+}
+
+/// Android has no folder for temporary files, and SQLite as built for it keeps a temporary database
+/// wholly in memory. So there the spool is a file `beside` the database, unlinked as soon as it is
+/// open so that the system frees it even if the app is killed.
+fn open_spool(connection: &Connection, beside: bool) -> Result<Connection> {
+    let spool = match connection.path().filter(|database| beside && !database.is_empty()) {
+        Some(database) => {
+            let unique = scalar::<String>(connection, "SELECT hex(randomblob(8))", [])?;
+            let path = format!("{database}-spool-{}", unique.unwrap_or_default());
+            let spool = Connection::open(&path)?;
+            std::fs::remove_file(&path)
+                .map_err(|error| Code::IoError.because(format!("{path}: {error}.")))?;
+            spool
+        }
+        None => Connection::open("")?,
+    };
+    // Never committed, so only what overflows the cache is written.
+    spool.execute_batch(
+        "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -8192; BEGIN;
+         CREATE TABLE places (key BLOB, doc INTEGER, PRIMARY KEY (key, doc)) WITHOUT ROWID",
+    )?;
+    Ok(spool)
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_spool_beside_the_database_outgrows_its_cache_and_leaves_no_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let database = Connection::open(folder.path().join("app.db")).unwrap();
+        let spool = open_spool(&database, true).unwrap();
+        assert!(spool.path().unwrap().contains("app.db-spool-"));
+        for doc in 0..12 {
+            spool.execute("INSERT INTO places VALUES (zeroblob(1000000), ?)", [doc]).unwrap();
+        }
+        let stored = scalar::<i64>(&spool, "SELECT sum(length(key)) FROM places", []).unwrap();
+        assert_eq!(stored, Some(12_000_000));
+        assert_eq!(folder.path().read_dir().unwrap().count(), 1);
     }
 }
