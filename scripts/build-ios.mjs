@@ -34,13 +34,10 @@ function writePropertyList(path, content) {
 }
 
 function buildFramework(platform, folder) {
-  const sdk = run('xcrun', ['--sdk', platform.toLowerCase(), '--show-sdk-path'], {
-    stdio: ['ignore', 'pipe', 'inherit'],
-  })
   const libraries = SLICES[platform].map((target) =>
     buildSharedLibrary(target, {
       linkArguments: [`-Wl,-install_name,@rpath/${NAME}.framework/${NAME}`],
-      variables: { IPHONEOS_DEPLOYMENT_TARGET: MINIMUM_IOS, SDKROOT: sdk.trim() },
+      variables: { IPHONEOS_DEPLOYMENT_TARGET: MINIMUM_IOS },
     }),
   )
   const framework = join(folder, platform, `${NAME}.framework`)

@@ -9,6 +9,7 @@ import { need, node, root, run, StepFailed } from '../../scripts/shell.mjs'
 /** The workspace's `rust-version`, so that these checks also prove it. */
 const RUST = '1.93.1'
 const ARM64 = 'aarch64-unknown-linux-gnu'
+const TOO_SLOW = 'more_failing_documents_than_memory_holds_all_arrive_in_the_end'
 const PHONES = [
   'aarch64-linux-android',
   'armv7-linux-androideabi',
@@ -23,14 +24,14 @@ const EMULATED = /^(x86_64|i686)-|-sim$/
 /** conda-forge has these standard libraries. The others are compiled from their source. */
 const PREBUILT = ['aarch64-linux-android', 'aarch64-apple-ios', ARM64]
 
-function cargo(target, args, variables) {
+function cargo(target, [command, ...args], variables) {
   const env = { ...process.env, ...variables }
   const flags = ['--quiet', '--locked', '--target', target]
   if (!PREBUILT.includes(target)) {
     flags.push('-Zbuild-std')
     env.RUSTC_BOOTSTRAP = '1'
   }
-  run('cargo', [...args, ...flags], { env })
+  run('cargo', [command, ...flags, ...args], { env })
 }
 
 function useCondaRust() {
@@ -63,7 +64,9 @@ function gnuTools(target, debian, linker) {
 
 function test(target, debian, qemu) {
   need(qemu, 'Run "apt-get install qemu-user".')
-  cargo(target, ['test', '--tests', '-p', 'taladb-core', '-p', 'taladb-runtime'], {
+  console.log(`Leaving out ${TOO_SLOW}, which takes minutes under qemu.`)
+  const crates = ['-p', 'taladb-core', '-p', 'taladb-runtime']
+  cargo(target, ['test', '--tests', ...crates, '--', '--skip', TOO_SLOW], {
     ...gnuTools(target, debian),
     [`CARGO_TARGET_${target.replaceAll('-', '_').toUpperCase()}_RUNNER`]: qemu,
     QEMU_LD_PREFIX: `/usr/${debian}`,

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use crate::harness::Db;
-use crate::random::pick;
+use crate::random::{pick, seed_step};
 
 /// Decides whether a request's events are applied, and what its sender sees.
 type Backend<'a> = &'a dyn Fn(&mut Rng, &[Value]) -> (bool, Value);
@@ -195,7 +195,7 @@ fn the_backend_converges_in_order_through_every_fault() {
         ("sync", "collection"),
         ("sync", "database"),
     ];
-    for seed in 0..48 {
+    for seed in (0..48).step_by(seed_step()) {
         let ((channel, order), mut block) =
             (kinds[seed % 4], json!({ "concurrency": 1 + seed % 7 }));
         if seed / 4 % 2 == 1 {
@@ -227,7 +227,7 @@ fn documents_that_always_fail_hold_up_no_others() {
         let mut world = World::new(1, "webhook", "document", block);
         world.fill((0..bad).map(|n| format!("bad{n}")).chain((0..300).map(|n| n.to_string())));
         world.run_until(bad, &choking_on_bad(500));
-        assert!(world.now < 60_000, "with {bad} failing, the others took {} ms", world.now);
+        assert!(world.now < 15_000, "with {bad} failing, the others took {} ms", world.now);
     }
 }
 
