@@ -1,3 +1,4 @@
+import { expect, jest } from '@jest/globals'
 import { fireEvent, render, screen, waitFor } from '@testing-library/react-native'
 import { App } from '../src/App'
 

@@ -1,3 +1,4 @@
+import { expect, test } from '@jest/globals'
 import { fireEvent, screen } from '@testing-library/react-native'
 import { badge, press, startApp, write } from './app'
 

@@ -1,3 +1,4 @@
+import { expect, test } from '@jest/globals'
 import { screen, waitFor } from '@testing-library/react-native'
 import { openDB } from 'taladb'
 import { databaseName } from '../src/settings'

@@ -1,3 +1,4 @@
+import { jest } from '@jest/globals'
 import { configure } from '@testing-library/react-native'
 
 jest.mock(
