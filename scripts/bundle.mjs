@@ -7,6 +7,8 @@ const ENTRIES = [
   { name: 'node', source: 'hosts/node/index.ts', target: 'node' },
   { name: 'react-native', source: 'hosts/react-native/index.ts', target: 'react-native' },
   { name: 'react', source: 'react/index.ts', target: 'react' },
+  { name: 'webdb', source: 'webdb/index.ts', target: 'portable' },
+  { name: 'webdb-node', source: 'webdb/node.ts', target: 'node' },
   { name: 'jest', source: 'hosts/jest/index.ts', target: 'jest' },
   { name: 'cli', source: 'cli/main.ts', target: 'command' },
 ]
@@ -44,6 +46,10 @@ const TARGETS = {
     mjs: { format: 'esm', ...HOOKS },
     cjs: { format: 'cjs', ...HOOKS },
   },
+  portable: {
+    mjs: { format: 'esm', platform: 'neutral', target: 'es2020' },
+    cjs: { format: 'cjs', platform: 'neutral', target: 'es2020' },
+  },
   node: {
     mjs: { format: 'esm', platform: 'node', target: 'node20' },
     cjs: NODE_CJS,
@@ -62,7 +68,7 @@ const TARGETS = {
 }
 
 // A subpath imports 'taladb' by name, so that an app holds one client and not a copy per subpath.
-const EXTERNAL = ['react', 'react-native', 'taladb', 'yaml']
+const EXTERNAL = ['eventemitter3', 'picomatch', 'react', 'react-native', 'taladb', 'yaml']
 
 /** Bundles the named entries, or all of them. */
 export async function bundle(names = []) {

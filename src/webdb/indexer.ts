@@ -1,0 +1,212 @@
+// Brings the tables up to a source's present version.
+
+import { TalaDBError, type AnyDocument, type Database } from 'taladb'
+import { messageOf } from '../errors'
+import type { Definition, Entry } from './definition'
+import { edited, isValid, parseFile } from './records'
+import { isMissing, isNotFound, type Source, type Surroundings } from './source'
+import { isBadRecord, PROGRESS, type Changes, type Store } from './store'
+import { placeIn, type Place } from './urls'
+
+const READS_AT_ONCE = 25
+const BATCH_FILES = 1000
+const BATCH_CHARACTERS = 4 * 1024 * 1024
+
+/** How far a table has read a source, and the files that could not be read on the way. */
+interface Progress {
+  version: number
+  unread: string[]
+}
+
+interface FileChange {
+  path: string
+  version: number
+  deleted: boolean
+  stores: Store[]
+}
+
+/** What a batch of files does to one table. */
+interface Batch {
+  entries: Entry[]
+  gone: string[]
+}
+
+/** One pass over a source. `stopped` is asked before every write, since a pass cannot be cut off. */
+export class Indexer {
+  private batches = new Map<Store, Batch>()
+  private characters = 0
+  private readonly progress = new Map<Store, Progress>()
+  private readonly db: Database
+
+  constructor(
+    private readonly source: Source,
+    private readonly world: Surroundings,
+    private readonly stopped: () => boolean,
+  ) {
+    this.db = world.db
+  }
+
+  async catchUp(): Promise<void> {
+    const { origin, archive } = this.source
+    const { version } = await archive.getInfo()
+    let progress = await this.loadProgress()
+    if (progress.some((known) => known.version > version)) {
+      // The source has started afresh, so its history says nothing of what we hold.
+      await this.world.forget(origin)
+      progress = await this.loadProgress()
+    }
+    const from = Math.min(version, ...progress.map((known) => known.version))
+    const changes = await this.listChanges(from, version)
+    if (this.stopped()) return
+    if (from < version) this.world.events.announce('source-indexing', origin, from, version)
+
+    let done = 0
+    for (let at = 0; at < changes.length && !this.stopped(); at += READS_AT_ONCE) {
+      const some = changes.slice(at, at + READS_AT_ONCE)
+      await Promise.all(some.map((change) => this.read(change)))
+      const next = at + some.length
+      if (next < changes.length && next - done < BATCH_FILES && this.characters < BATCH_CHARACTERS)
+        continue
+      // Files come in the order of their last change, so all up to this version are in.
+      await this.save(next < changes.length ? changes[next]!.version - 1 : version)
+      while (done < next)
+        this.world.events.announce('source-index-progress', origin, ++done, changes.length)
+    }
+    if (changes.length === 0 && from < version) await this.save(version)
+    if (this.stopped()) return
+    if (changes.length > 0) this.world.events.announce('indexes-updated', origin, version)
+    this.world.events.announce('source-indexed', origin, version)
+  }
+
+  /** Indexes one file, or removes its records, apart from the source's history. */
+  async changeFile(path: string, deleted: boolean): Promise<void> {
+    const stores = this.world.stores.filter(({ definition }) => definition.takes(path))
+    if (stores.length > 0) await this.read({ path, version: 0, deleted, stores })
+    await this.save(0)
+  }
+
+  private async loadProgress(): Promise<Progress[]> {
+    for (const store of this.world.stores.filter(({ definition }) => !definition.isHelper)) {
+      const saved = await this.db
+        .collection<Progress>(PROGRESS)
+        .findOne({ _id: this.progressId(store) })
+      this.progress.set(store, { version: saved?.version ?? 0, unread: saved?.unread ?? [] })
+    }
+    return [...this.progress.values()]
+  }
+
+  private progressId({ definition }: Store): string {
+    return JSON.stringify([definition.name, this.source.origin])
+  }
+
+  /** The last change of each file that some table has yet to see. */
+  private async listChanges(from: number, to: number): Promise<FileChange[]> {
+    const history =
+      from < to ? await this.source.archive.history({ start: from + 1, end: to + 1 }) : []
+    const unread = [...this.progress].map(([store, known]) => ({
+      store,
+      known,
+      paths: new Set(known.unread),
+    }))
+    const latest = new Map<string, Omit<FileChange, 'stores'>>()
+    for (const path of unread.flatMap(({ known }) => known.unread))
+      latest.set(path, { path, version: 0, deleted: false })
+    for (const { path: given, version, type } of history) {
+      const path = String(given).replace(/^\/?/, '/')
+      latest.delete(path)
+      latest.set(path, { path, version, deleted: type === 'del' })
+    }
+    return [...latest.values()].flatMap((change) => {
+      const due = unread.filter(
+        ({ store, known, paths }) =>
+          (paths.has(change.path) || change.version > known.version) &&
+          store.definition.takes(change.path),
+      )
+      return due.length > 0 ? [{ ...change, stores: due.map(({ store }) => store) }] : []
+    })
+  }
+
+  private async read({ path, deleted, stores }: FileChange): Promise<void> {
+    let place: Place
+    try {
+      place = placeIn(this.source.origin, path)
+    } catch (error) {
+      return this.skip(path, error)
+    }
+    let text: string | undefined
+    try {
+      text = deleted ? undefined : String(await this.source.archive.readFile(path))
+    } catch (error) {
+      const isFinal = isNotFound(error) || isBadRecord(error)
+      if (isMissing(error) || (!isFinal && this.progress.size === 0)) throw error
+      if (!isNotFound(error)) this.skip(path, error)
+      // The record stays as it is, and the next pass asks for the file again.
+      if (!isFinal) return stores.forEach((store) => this.markUnread(store, path, true))
+    }
+    this.characters += text?.length ?? 0
+    const written = this.source.takeWritten(path)
+    let isReported = false
+    for (const store of stores) {
+      this.markUnread(store, path, false)
+      if (written?.store === store && written.text === text) continue
+      const record = await this.recordOf(store.definition, text).catch((error: unknown) => {
+        if (!isReported) this.skip(path, error)
+        isReported = true
+      })
+      const batch = this.batches.get(store) ?? { entries: [], gone: [] }
+      this.batches.set(store, batch)
+      if (record)
+        batch.entries.push({ url: place.url, origin: place.origin, indexedAt: Date.now(), record })
+      else batch.gone.push(place.url)
+    }
+  }
+
+  private markUnread(store: Store, path: string, isUnread: boolean): void {
+    const known = this.progress.get(store)
+    if (!known || known.unread.includes(path) === isUnread) return
+    known.unread = isUnread
+      ? [...known.unread, path]
+      : known.unread.filter((other) => other !== path)
+  }
+
+  private async recordOf(
+    definition: Definition,
+    text: string | undefined,
+  ): Promise<AnyDocument | undefined> {
+    if (text === undefined) return undefined
+    // Parsed for each table, since callbacks edit records in place.
+    const record = parseFile(text)
+    const accepted = await isValid(definition, record).catch(() => false)
+    return accepted ? edited(definition.given.preprocess, record) : undefined
+  }
+
+  private skip(path: string, cause: unknown): void {
+    const code = cause instanceof TalaDBError ? cause.code : 'INVALID_DOCUMENT'
+    const reason = messageOf(cause).replace(`${code}: `, '')
+    const error = new TalaDBError(code, `${JSON.stringify(path)} was skipped. ${reason}`, { cause })
+    this.source.reportError(Object.assign(error, { path }))
+  }
+
+  /** Stores what has been read together with the version reached, so that a restart resumes there. */
+  private async save(version: number): Promise<void> {
+    if (this.stopped()) return
+    const { batches, source } = this
+    ;[this.batches, this.characters] = [new Map<Store, Batch>(), 0]
+    const results: [Store, Changes][] = []
+    await this.db.transaction(async (tx) => {
+      for (const [store, { entries, gone }] of batches) {
+        const refuse = ({ url }: Entry, error: Error): void =>
+          this.skip(url.slice(source.origin.length), error)
+        results.push([store, await store.write(tx, entries, gone, refuse)])
+      }
+      for (const [store, known] of this.progress) {
+        known.version = Math.max(known.version, version)
+        const saved = { ...known, table: store.definition.name, origin: source.origin }
+        await tx
+          .collection(PROGRESS)
+          .replaceOne({ _id: this.progressId(store) }, saved, { upsert: true })
+      }
+    })
+    for (const [store, changes] of results) this.world.report(store, changes)
+  }
+}

@@ -1,0 +1,109 @@
+// Reads ranges of an index through the engine, in order.
+
+import type { AnyDocument } from 'taladb'
+import { storedKeys, type Entry, type Index } from './definition'
+import { compare, type Range } from './keys'
+import { ENTRY, type Store } from './store'
+
+/** Ranges of one index, in order and not overlapping. */
+export interface Selection {
+  index: Index
+  /** The ranges are of the keys without their case. */
+  folded: boolean
+  ranges: Range[]
+}
+
+export interface Scan {
+  order: Selection
+  /** Earlier selections, which records must also lie in. */
+  within: Selection[]
+  reversed: boolean
+}
+
+const FIRST_PAGE = 64
+const LARGEST_PAGE = 1024
+
+function fieldOf({ index, folded }: Selection): string {
+  return folded ? index.foldedField! : index.field
+}
+
+function inRanges(selection: Selection, ranges = selection.ranges): AnyDocument {
+  const field = fieldOf(selection)
+  const branches = ranges.flatMap(([low, high]): AnyDocument[] => {
+    const bounds = { $gte: low, $lt: high }
+    // One key must meet both bounds, and not each a different one.
+    const ofOne = {
+      [field]: selection.index.multiple
+        ? { ...bounds, $not: { $elemMatch: { $exists: true } } }
+        : bounds,
+    }
+    return selection.index.multiple ? [ofOne, { [field]: { $elemMatch: bounds } }] : [ofOne]
+  })
+  return branches.length === 1
+    ? branches[0]!
+    : branches.length > 1
+      ? { $or: branches }
+      : { _id: { $in: [] } }
+}
+
+function filterOf({ order, within }: Scan, ranges?: Range[]): AnyDocument {
+  return { $and: [inRanges(order, ranges), ...within.map((selection) => inRanges(selection))] }
+}
+
+/** The key by which a record has its place in a selection: its least one in the ranges. */
+export function keyIn(
+  { index, folded, ranges }: Selection,
+  entry: Entry,
+): { key: unknown; stored: string } {
+  const keys = storedKeys(index, entry, folded).sort((a, b) => compare(a.stored, b.stored))
+  if (keys.length === 1) return keys[0]!
+  return keys.find(({ stored }) => ranges.some(([low, high]) => low <= stored && stored < high))!
+}
+
+export async function countScan({ collection }: Store, scan: Scan): Promise<number> {
+  if (scan.order.index.multiple) return collection.count(filterOf(scan))
+  const counts = await Promise.all(
+    scan.order.ranges.map((range) => collection.count(filterOf(scan, [range]))),
+  )
+  return counts.reduce((sum, count) => sum + count, 0)
+}
+
+/**
+ * Gives `take` the scan's entries, a page at a time, until it returns false. `wanted` is how many
+ * the caller will take, if it knows.
+ */
+export async function readScan(
+  { collection }: Store,
+  scan: Scan,
+  wanted: number | undefined,
+  take: (entries: Entry[]) => Promise<boolean>,
+): Promise<void> {
+  const { order, reversed } = scan
+  if (order.index.multiple) {
+    // The engine sorts by an array's least key, in the ranges or not, so it only finds these.
+    const entries = (await collection.find(filterOf(scan), {
+      projection: ENTRY,
+    })) as unknown as Entry[]
+    const placed = entries.map((entry) => ({ entry, stored: keyIn(order, entry).stored }))
+    placed.sort((a, b) => compare(a.stored, b.stored) * (reversed ? -1 : 1))
+    await take(placed.map(({ entry }) => entry))
+    return
+  }
+  const sort = { [fieldOf(order)]: reversed ? -1 : 1 } as const
+  let limit = Math.min(wanted ?? FIRST_PAGE, LARGEST_PAGE)
+  for (let [low, high] of reversed ? [...order.ranges].reverse() : order.ranges) {
+    for (let isFull = true; isFull; limit = Math.min(limit * 4, LARGEST_PAGE)) {
+      const options = { sort, limit, projection: ENTRY }
+      const entries = (await collection.find(
+        filterOf(scan, [[low, high]]),
+        options,
+      )) as unknown as Entry[]
+      isFull = entries.length === limit
+      // Taken before the caller can edit the record.
+      const last = isFull ? keyIn(order, entries[limit - 1]!).stored : ''
+      if (!(await take(entries))) return
+      if (reversed) high = last
+      else low = `${last}\0`
+    }
+  }
+}

@@ -1,0 +1,147 @@
+// A WebDB from its opening to its closing.
+
+import { deleteDB, openDB, TalaDBError, type Database } from 'taladb'
+import type { Definition } from './definition'
+import type { Emitter } from './emitter'
+import { bound, TOP } from './keys'
+import type { Surroundings } from './source'
+import { Sources, type Opener } from './source-list'
+import { JOURNAL } from './sources/journal'
+import { LOCAL_FILES } from './sources/local'
+import {
+  deletions,
+  dropTable,
+  PROGRESS,
+  recordsOf,
+  SOURCES,
+  Store,
+  TABLES,
+  type Changes,
+} from './store'
+import { Turns } from './turns'
+import type { WebDBEvents, WebDBOptions } from './types'
+
+/** The stored keys of the automatic index on `:origin`, the second of every table. */
+const ORIGIN_KEYS = 'k1'
+
+export interface Setup {
+  definitions: Definition[]
+  options: WebDBOptions
+  openers: Record<string, Opener>
+  events: Emitter<WebDBEvents>
+  report(table: string, changes: Changes): void
+}
+
+/** No config file is read: WebDB's records are never reported, and it must not become a sender. */
+function openFile(name: string, create: boolean): Promise<Database> {
+  return openDB(name, { configPath: false, create })
+}
+
+export class Session {
+  readonly stores: Map<string, Store>
+  readonly sources: Sources
+  /** Writes to one record take turns. */
+  readonly turns = new Turns()
+
+  private constructor(
+    readonly db: Database,
+    private readonly setup: Setup,
+    indexed: string[],
+  ) {
+    this.stores = new Map(
+      setup.definitions.map((definition) => [definition.name, new Store(db, definition)]),
+    )
+    const world: Surroundings = {
+      db,
+      stores: [...this.stores.values()],
+      events: setup.events,
+      report: (store, changes) => setup.report(store.definition.name, changes),
+      forget: (origin) => this.forget(origin),
+    }
+    this.sources = new Sources(new Set(indexed), world, setup.options, setup.openers)
+  }
+
+  /** Also gives the tables that had to be built, and whether any had been built before. */
+  static async open(
+    name: string,
+    setup: Setup,
+  ): Promise<{ session: Session; rebuilds: string[]; wasReset: boolean }> {
+    const db = await openFile(name, true)
+    try {
+      const indexed = await db.collection(SOURCES).find()
+      const session = new Session(
+        db,
+        setup,
+        indexed.map(({ _id }) => _id),
+      )
+      const outcomes = await Promise.all([...session.stores.values()].map((store) => store.build()))
+      const rebuilds = [...session.stores.keys()].filter((_, at) => outcomes[at] !== 'kept')
+      return { session, rebuilds, wasReset: outcomes.includes('rebuilt') }
+    } catch (error) {
+      await db.close()
+      throw error
+    }
+  }
+
+  async addSource(origin: string): Promise<void> {
+    if (this.sources.indexed.has(origin)) return
+    this.sources.indexed.add(origin)
+    await this.db.collection(SOURCES).replaceOne({ _id: origin }, {}, { upsert: true })
+  }
+
+  async removeSource(origin: string): Promise<void> {
+    const source = this.sources.find(origin)
+    source?.stop()
+    this.sources.indexed.delete(origin)
+    const removed = this.db.collection(SOURCES).deleteOne({ _id: origin })
+    await Promise.all([
+      removed,
+      source ? source.inTurn(() => this.forget(origin)) : this.forget(origin),
+    ])
+  }
+
+  async close(): Promise<void> {
+    this.sources.stop()
+    await this.turns.idle()
+    await this.db.close()
+  }
+
+  /** Tables that this version of the app does not define lose the origin's records too. */
+  private async forget(origin: string): Promise<void> {
+    const filter = { [ORIGIN_KEYS]: { $gte: bound(origin), $lt: bound(origin) + TOP } }
+    const results: [string, Changes][] = []
+    await this.db.transaction(async (tx) => {
+      for (const { _id: table } of await tx.collection(TABLES).find({ isHelper: false })) {
+        const records = tx.collection(recordsOf(table))
+        const deleted = deletions(await records.find(filter, { projection: { url: 1, origin: 1 } }))
+        await records.deleteMany(filter)
+        results.push([table, { put: [], deleted }])
+      }
+      await tx.collection(PROGRESS).deleteMany({ origin })
+    })
+    for (const [table, changes] of results) this.setup.report(table, changes)
+  }
+}
+
+/** Deletes all that WebDB keeps in a file, and the file too unless it holds anything else. */
+export async function erase(name: string): Promise<void> {
+  const db = await openFile(name, false).catch((error: unknown) => {
+    if (!(error instanceof TalaDBError && /no such database|does not exist/.test(error.message)))
+      throw error
+  })
+  if (!db) return
+  let holdsMore: boolean
+  try {
+    await db.transaction(async (tx) => {
+      for (const { _id } of await tx.collection(TABLES).find()) await dropTable(tx, _id)
+      for (const collection of [SOURCES, JOURNAL]) await tx.collection(collection).deleteMany({})
+    })
+    holdsMore = (await db.listCollections()).length + (await db.collection(LOCAL_FILES).count()) > 0
+  } finally {
+    await db.close()
+  }
+  if (holdsMore) return
+  await deleteDB(name).catch((error: unknown) => {
+    if (!(error instanceof TalaDBError && error.code === 'DATABASE_IN_USE')) throw error
+  })
+}

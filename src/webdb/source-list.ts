@@ -1,0 +1,65 @@
+// The archives that an open WebDB knows, by origin.
+
+import { TalaDBError, type Database } from 'taladb'
+import { Source, type Surroundings } from './source'
+import type { Archive, WebDBOptions } from './types'
+import { originOf, placeOf, type Place } from './urls'
+
+/** Opens the URLs of one scheme. */
+export type Opener = (url: string, db: Database, options: WebDBOptions) => Archive
+
+export class Sources {
+  private readonly known = new Map<string, Source>()
+
+  /** `indexed` is the origins that are part of the data set. */
+  constructor(
+    readonly indexed: Set<string>,
+    private readonly world: Surroundings,
+    private readonly options: WebDBOptions,
+    private readonly openers: Record<string, Opener>,
+  ) {}
+
+  origins(): Set<string> {
+    return new Set([...this.indexed, ...this.known.keys()])
+  }
+
+  placeOf(url: string): Place {
+    return placeOf(url, this.origins())
+  }
+
+  /** An archive that is given takes the place of the one known for its URL. */
+  get(given: string | Archive): Source {
+    const origin = originOf(given)
+    let source = this.known.get(origin)
+    if (typeof given !== 'string' && source?.archive !== given) {
+      source?.stop()
+      source = new Source(origin, given, this.world)
+    }
+    source ??= new Source(origin, this.open(origin), this.world)
+    this.known.set(origin, source)
+    return source
+  }
+
+  /** The source, if it has been used since the WebDB was opened. */
+  find(origin: string): Source | undefined {
+    return this.known.get(origin)
+  }
+
+  stop(): void {
+    this.known.forEach((source) => source.stop())
+  }
+
+  private open(origin: string): Archive {
+    const scheme = origin.slice(0, origin.indexOf(':') + 1).toLowerCase()
+    const opener = this.openers[scheme]
+    if (opener) return opener(origin, this.world.db, this.options)
+    if (this.options.DatArchive) return new this.options.DatArchive(origin)
+    const cause =
+      scheme === 'dat:' ? 'The dat:// network is retired.' : `Nothing here opens ${scheme}// URLs.`
+    throw new TalaDBError(
+      'INVALID_ARGUMENT',
+      `${cause} Use a local archive (local://name), a folder on Node.js (file://), a static site (https://) ` +
+        'or a Hyperdrive (hyper://, through HyperArchive), or pass your own class as the option DatArchive.',
+    )
+  }
+}

@@ -1,0 +1,196 @@
+// One archive while a WebDB is open: its passes, its watcher, and its writes, one at a time.
+
+import { TalaDBError, type Database } from 'taladb'
+import { warn } from '../warn'
+import type { Emitter } from './emitter'
+import { Indexer } from './indexer'
+import type { Changes, Store } from './store'
+import { Turns } from './turns'
+import type { ActivityStream, Archive, WebDBEvents } from './types'
+
+const FIRST_RETRY_MS = 500
+const LONGEST_RETRY_MS = 30_000
+
+/** What a source needs of the WebDB around it. */
+export interface Surroundings {
+  db: Database
+  stores: Store[]
+  events: Emitter<WebDBEvents>
+  report(store: Store, changes: Changes): void
+  /** Removes an origin's records, and what is known of how far they were read. */
+  forget(origin: string): Promise<void>
+}
+
+export function isMissing(error: unknown): boolean {
+  return (error as Error | undefined)?.name === 'TimeoutError'
+}
+
+export function isNotFound(error: unknown): boolean {
+  const { name, code, notFound } = {
+    ...(error as object),
+    name: (error as Error | undefined)?.name,
+  } as Record<string, unknown>
+  return name === 'NotFoundError' || code === 'ENOENT' || notFound === true
+}
+
+/** A stretch of following the source, from `index` to `stop`. */
+interface Run {
+  stopped: boolean
+  /** Ends the wait for the pass under way, whose archive may never answer. */
+  release?: () => void
+  /** The pass that has been asked for and has not begun. */
+  queued?: Promise<void> | undefined
+  stream?: Promise<ActivityStream | undefined> | undefined
+  retry?: ReturnType<typeof setTimeout>
+  watches: boolean
+  misses: number
+}
+
+export class Source {
+  private readonly turns = new Turns()
+  private run: Run | undefined
+  private isOwner = false
+  /** What we last wrote to each file, so that the pass that follows does not store it again. */
+  private readonly written = new Map<string, { text: string | undefined; store: Store }>()
+
+  constructor(
+    readonly origin: string,
+    readonly archive: Archive,
+    private readonly world: Surroundings,
+  ) {}
+
+  /** Resolves when the source has been indexed, or has been reported as missing or failing. */
+  index(watches: boolean): Promise<void> {
+    const run = (this.run ??= { stopped: false, watches, misses: 0 })
+    run.watches = watches
+    if (!watches) this.unwatch(run)
+    return this.pass(run)
+  }
+
+  stop(): void {
+    const { run } = this
+    this.run = undefined
+    this.written.clear()
+    if (!run) return
+    run.stopped = true
+    run.release?.()
+    clearTimeout(run.retry)
+    this.unwatch(run)
+  }
+
+  inTurn<T>(work: () => Promise<T>): Promise<T> {
+    return this.turns.take('', work)
+  }
+
+  changeFile(path: string, deleted: boolean): Promise<void> {
+    return this.inTurn(() => {
+      this.written.delete(path)
+      return new Indexer(this, this.world, () => false).changeFile(path, deleted)
+    })
+  }
+
+  async checkWritable(): Promise<void> {
+    this.isOwner ||= (await this.archive.getInfo()).isOwner
+    if (!this.isOwner)
+      throw new TalaDBError(
+        'READ_ONLY',
+        `${this.origin} is read-only, so its records cannot be changed.`,
+      )
+  }
+
+  /** Writes a file, or with no text deletes it. `keep` then stores the change, before any pass can. */
+  write(
+    path: string,
+    text: string | undefined,
+    store: Store,
+    keep: () => Promise<void>,
+  ): Promise<void> {
+    return this.inTurn(async () => {
+      if (text !== undefined) await this.archive.writeFile(path, text)
+      else
+        await this.archive
+          .unlink(path)
+          .catch((error: unknown) =>
+            isNotFound(error) ? undefined : Promise.reject(error as Error),
+          )
+      await this.archive.commit?.()
+      await keep()
+      if (this.run?.watches) this.written.set(path, { text, store })
+    })
+  }
+
+  takeWritten(path: string): { text: string | undefined; store: Store } | undefined {
+    const written = this.written.get(path)
+    this.written.delete(path)
+    return written
+  }
+
+  reportError(error: unknown): void {
+    if (!this.world.events.announce('source-error', this.origin, error as Error)) {
+      warn(`Indexing ${this.origin} met an error. Listen to "source-error" to handle it.`, error)
+    }
+  }
+
+  /** Changes that come while a pass waits for its turn share that pass. */
+  private pass(run: Run): Promise<void> {
+    return (run.queued ??= this.inTurn(
+      () =>
+        new Promise((resolve) => {
+          run.queued = undefined
+          run.release = resolve
+          void this.attempt(run).then(resolve)
+        }),
+    ))
+  }
+
+  private async attempt(run: Run): Promise<void> {
+    if (run.stopped) return
+    clearTimeout(run.retry)
+    try {
+      // Watching starts first, so that no change falls between the two.
+      if (run.watches) await (run.stream ??= this.watch(run))
+      await new Indexer(this, this.world, () => run.stopped).catchUp()
+      if (run.misses > 0 && !run.stopped) this.world.events.announce('source-found', this.origin)
+      run.misses = 0
+    } catch (error) {
+      if (run.stopped) return
+      if (!isMissing(error)) this.reportError(error)
+      else if (run.misses === 0) this.world.events.announce('source-missing', this.origin)
+      if (run.stopped || (!isMissing(error) && run.misses === 0)) return
+      const delay = Math.min(FIRST_RETRY_MS * 2 ** run.misses++, LONGEST_RETRY_MS)
+      run.retry = setTimeout(() => void this.pass(run), delay)
+    }
+  }
+
+  private async watch(run: Run): Promise<ActivityStream | undefined> {
+    const { archive } = this
+    const definitions = this.world.stores
+      .map(({ definition }) => definition)
+      .filter(({ isHelper }) => !isHelper)
+    // One table's exclusion must not hide a file from another.
+    const patterns = definitions
+      .flatMap((known) => known.patterns)
+      .filter((pattern) => !String(pattern).startsWith('!'))
+    // Only after `run.stream` has been set may a failure clear it.
+    await Promise.resolve()
+    try {
+      const stream = await (archive.createFileActivityStream?.(patterns) ??
+        archive.watch?.(patterns))
+      stream?.addEventListener('changed', () => void (run.stopped || this.pass(run)))
+      stream?.addEventListener('invalidated', ({ path }) => {
+        new Promise((resolve) => resolve(archive.download?.(path))).catch((error: unknown) => {
+          if (!run.stopped) void (isMissing(error) ? this.pass(run) : this.reportError(error))
+        })
+      })
+      return stream
+    } catch (error) {
+      run.stream = undefined
+      throw error
+    }
+  }
+
+  private unwatch(run: Run): void {
+    run.stream?.then((stream) => stream?.close()).catch(() => {})
+    run.stream = undefined
+  }
+}

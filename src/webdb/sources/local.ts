@@ -1,0 +1,114 @@
+// A writable archive kept in the WebDB's own file: local://<name>.
+
+import type { Collection, Database } from 'taladb'
+import type { ActivityStream, Archive, HistoryEntry } from '../types'
+import { placeIn } from '../urls'
+import { notFound, withFolders } from './files'
+
+export const LOCAL_FILES = '_webdb_local_files'
+
+/** A file's last change. A deleted file keeps its row, with no text, so that history can tell of it. */
+interface Row {
+  archive: string
+  path: string
+  version: number
+  text?: string | undefined
+  deleted: boolean
+}
+
+export class LocalArchive implements Archive {
+  private readonly files: Collection<Row>
+  private indexed: Promise<void> | undefined
+
+  constructor(
+    readonly url: string,
+    private readonly db: Database,
+  ) {
+    this.files = db.collection<Row>(LOCAL_FILES)
+  }
+
+  async getInfo(): Promise<{ version: number; isOwner: boolean }> {
+    await (this.indexed ??= this.files.createIndex(['archive', 'version']))
+    return { version: await this.versionIn(this.files), isOwner: true }
+  }
+
+  async history({ start, end }: { start: number; end: number }): Promise<HistoryEntry[]> {
+    const filter = { archive: this.url, version: { $gte: start, $lt: end } }
+    const rows = await this.files.find(filter, { sort: { version: 1 }, projection: { text: 0 } })
+    return rows.map(({ path, version, deleted }) => ({
+      path,
+      version,
+      type: deleted ? 'del' : 'put',
+    }))
+  }
+
+  async readFile(path: string): Promise<string> {
+    const text = (await this.files.findOne({ _id: placeIn(this.url, path).url }))?.text
+    if (text === undefined) throw notFound(path)
+    return text
+  }
+
+  writeFile(path: string, text: string): Promise<void> {
+    return this.change(path, String(text))
+  }
+
+  async unlink(path: string): Promise<void> {
+    await this.readFile(path)
+    await this.change(path, undefined)
+  }
+
+  async readdir(): Promise<string[]> {
+    const rows = await this.files.find(
+      { archive: this.url, deleted: false },
+      { projection: { path: 1 } },
+    )
+    return withFolders(rows.map(({ path }) => path))
+  }
+
+  /** A live query, so writes by other handles and processes are seen too. */
+  watch(): ActivityStream {
+    const stops: (() => void)[] = []
+    return {
+      addEventListener: (type, listener) => {
+        if (type !== 'changed') return
+        const latest = {
+          sort: { version: -1 },
+          limit: 1,
+          projection: { path: 1, version: 1 },
+        } as const
+        let isFirst = true
+        const tell = ([row]: { path: string }[]): void => {
+          // The first result is the state that the pass after `watch` reads anyway.
+          if (row && !isFirst) listener({ path: row.path })
+          isFirst = false
+        }
+        stops.push(this.files.subscribe({ archive: this.url }, tell, latest))
+      },
+      close: () => stops.forEach((stop) => stop()),
+    }
+  }
+
+  private async versionIn(files: Pick<Collection<Row>, 'findOne'>): Promise<number> {
+    const last = await files.findOne(
+      { archive: this.url },
+      { sort: { version: -1 }, projection: { version: 1 } },
+    )
+    return last?.version ?? 0
+  }
+
+  private async change(given: string, text: string | undefined): Promise<void> {
+    const { path, url } = placeIn(this.url, given)
+    await this.getInfo()
+    await this.db.transaction(async (tx) => {
+      const files = tx.collection<Row>(LOCAL_FILES)
+      const row = {
+        archive: this.url,
+        path,
+        version: (await this.versionIn(files)) + 1,
+        deleted: text === undefined,
+        text,
+      }
+      await files.replaceOne({ _id: url }, row, { upsert: true })
+    })
+  }
+}

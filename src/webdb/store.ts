@@ -1,0 +1,137 @@
+// One table's records, in a reserved collection of the engine.
+
+import {
+  TalaDBError,
+  type AnyDocument,
+  type Collection,
+  type Database,
+  type Transaction,
+} from 'taladb'
+import { storedKeys, type Definition, type Entry } from './definition'
+import type { RecordEvent } from './types'
+
+/** What each table was built from, how far each has read each source, and the sources. */
+export const TABLES = '_webdb_tables'
+export const PROGRESS = '_webdb_progress'
+export const SOURCES = '_webdb_sources'
+
+export function recordsOf(table: string): string {
+  return `_webdb_records_${table}`
+}
+
+export const ENTRY = { _id: 0, url: 1, origin: 1, indexedAt: 1, record: 1 } as const
+const PAGE = 500
+
+/** What a write did, for the table's listeners. */
+export interface Changes {
+  put: Entry[]
+  deleted: RecordEvent[]
+}
+
+export class Store {
+  readonly collection: Collection
+
+  constructor(
+    readonly db: Database,
+    readonly definition: Definition,
+  ) {
+    this.collection = db.collection(recordsOf(definition.name))
+  }
+
+  async get(url: string): Promise<Entry | undefined> {
+    return ((await this.collection.findOne({ _id: url })) as Entry | null) ?? undefined
+  }
+
+  /** Makes the stored table fit its definition, and tells what that took. */
+  async build(): Promise<'kept' | 'built' | 'rebuilt'> {
+    const { name, fingerprint, isHelper, indexes } = this.definition
+    if ((await this.db.collection(TABLES).findOne({ _id: name }))?.fingerprint === fingerprint)
+      return 'kept'
+    return this.db.transaction(async (tx) => {
+      const before = await tx.collection(TABLES).findOne({ _id: name })
+      const records = tx.collection(this.collection.name)
+      // A helper table's records have no source to come back from, so they get their new keys.
+      const kept =
+        isHelper && before?.isHelper
+          ? ((await records.find({}, { projection: ENTRY })) as unknown as Entry[])
+          : []
+      await dropTable(tx, name)
+      for (const field of indexes.flatMap((index) => [index.field, index.foldedField])) {
+        if (field) await records.createIndex(field)
+      }
+      for (let at = 0; at < kept.length; at += PAGE) {
+        await records.insertMany(kept.slice(at, at + PAGE).map((entry) => this.documentOf(entry)))
+      }
+      await tx.collection(TABLES).insert({ _id: name, fingerprint, isHelper })
+      return before ? 'rebuilt' : 'built'
+    })
+  }
+
+  /** Stores entries and removes the records at `gone`. An entry that the engine refuses goes to `refuse`. */
+  async write(
+    tx: Transaction,
+    entries: Entry[],
+    gone: string[],
+    refuse: (entry: Entry, error: TalaDBError) => void,
+  ): Promise<Changes> {
+    const records = tx.collection(this.collection.name)
+    const filter = { _id: { $in: [...gone, ...entries.map(({ url }) => url)] } }
+    const before = await records.find(filter, { projection: { url: 1, origin: 1 } })
+    if (before.length > 0) await records.deleteMany(filter)
+
+    const put: Entry[] = []
+    const insert = async (some: Entry[]): Promise<void> => {
+      try {
+        await records.insertMany(some.map((entry) => this.documentOf(entry)))
+        put.push(...some)
+      } catch (error) {
+        if (!isBadRecord(error)) throw error
+        if (some.length === 1) return refuse(some[0]!, error)
+        for (const entry of some) await insert([entry])
+      }
+    }
+    await insert(entries)
+    const stored = new Set(put.map(({ url }) => url))
+    return { put, deleted: deletions(before.filter(({ _id }) => !stored.has(_id))) }
+  }
+
+  private documentOf(entry: Entry): AnyDocument {
+    const document: AnyDocument = { _id: entry.url }
+    for (const index of this.definition.indexes) {
+      for (const field of [index.field, index.foldedField]) {
+        if (!field) continue
+        const keys = storedKeys(index, entry, field === index.foldedField).map(
+          ({ stored }) => stored,
+        )
+        // One key stands alone, so that the engine can give the order from its index.
+        document[field] = keys.length > 1 ? keys : keys[0]
+      }
+    }
+    const { url, origin, indexedAt, record } = entry
+    return Object.assign(document, { url, origin, indexedAt, record })
+  }
+}
+
+export function isBadRecord(error: unknown): error is TalaDBError {
+  return (
+    error instanceof TalaDBError &&
+    (error.code === 'INVALID_DOCUMENT' || error.code === 'LIMIT_EXCEEDED')
+  )
+}
+
+export function deletions(documents: AnyDocument[]): RecordEvent[] {
+  const indexedAt = Date.now()
+  return documents.map(({ url, origin }) => ({
+    url: url as string,
+    origin: origin as string,
+    indexedAt,
+  }))
+}
+
+export async function dropTable(tx: Transaction, table: string): Promise<void> {
+  const records = tx.collection(recordsOf(table))
+  for (const { fields } of await records.listIndexes()) await records.dropIndex(fields)
+  await records.deleteMany({})
+  await tx.collection(PROGRESS).deleteMany({ table })
+  await tx.collection(TABLES).deleteOne({ _id: table })
+}

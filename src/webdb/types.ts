@@ -1,0 +1,99 @@
+import type { AnyDocument } from 'taladb'
+
+export interface HistoryEntry {
+  path: string
+  version: number
+  /** 'del' is a delete, and any other a put. */
+  type: string
+}
+
+export interface ActivityStream {
+  addEventListener(
+    type: 'changed' | 'invalidated',
+    listener: (event: { path: string }) => void,
+  ): void
+  close(): unknown
+}
+
+/** A source of files. An error named `TimeoutError` means that it cannot be reached for now. */
+export interface Archive {
+  readonly url: string
+  getInfo(): Promise<{ version: number; isOwner: boolean }>
+  /** Oldest first. Versions count from 1, and `end` is exclusive. */
+  history(range: { start: number; end: number }): Promise<HistoryEntry[]>
+  readFile(path: string): Promise<string>
+  writeFile(path: string, text: string): Promise<unknown>
+  unlink(path: string): Promise<unknown>
+  commit?(): Promise<unknown>
+  /** Names without a leading slash, folders included. */
+  readdir(path: string, options: { recursive: true }): Promise<string[]>
+  createFileActivityStream?(patterns: FilePattern[]): ActivityStream | Promise<ActivityStream>
+  watch?(patterns: FilePattern[]): ActivityStream | Promise<ActivityStream>
+  download?(path: string): unknown
+}
+
+/** A glob, a RegExp or a test of a path that starts with a slash. */
+export type FilePattern = string | RegExp | ((path: string) => boolean)
+
+export type IndexDefinition = string | { name: string; def: string | readonly string[] }
+
+/** A callback's result, or else its edits in place, count. */
+export type Edit<T, Given = T> = (record: Given) => T | void | Promise<T | void>
+
+export interface TableDefinition<T = AnyDocument> {
+  index?: IndexDefinition | readonly IndexDefinition[]
+  /** Default: every JSON file. */
+  filePattern?: FilePattern | readonly FilePattern[]
+  /** Holds only what is put into it, and no source's files. */
+  helperTable?: boolean
+  validate?(record: AnyDocument): unknown
+  preprocess?: Edit<T, AnyDocument>
+  serialize?: Edit<object, T>
+  /** Change it to rebuild the table when a change to its functions cannot be seen in their text. */
+  version?: number | string
+}
+
+export interface RecordMethods {
+  getRecordURL(): string
+  getRecordOrigin(): string
+  getIndexedAt(): number
+}
+
+export type WebDBRecord<T = AnyDocument> = T & RecordMethods
+
+export type Key = string | number | boolean | Date | readonly Key[]
+
+export interface RecordEvent {
+  url: string
+  origin: string
+  indexedAt: number
+}
+
+export interface TableEvents<T> {
+  'put-record': [event: RecordEvent & { record: T }]
+  put: [event: RecordEvent & { record: T }]
+  'del-record': [event: RecordEvent]
+  del: [event: RecordEvent]
+}
+
+export interface WebDBEvents {
+  open: []
+  'open-failed': [error: Error]
+  'indexes-reset': []
+  'indexes-updated': [url: string, version: number]
+  'source-indexing': [url: string, startVersion: number, targetVersion: number]
+  'source-index-progress': [url: string, tick: number, total: number]
+  'source-indexed': [url: string, version: number]
+  'source-missing': [url: string]
+  'source-found': [url: string]
+  'source-error': [url: string, error: Error]
+}
+
+export interface WebDBOptions {
+  /** Opens every URL that no built-in source takes. */
+  DatArchive?: new (url: string) => Archive
+  /** How often a static site's manifest is asked for. Default: 60,000. */
+  pollMs?: number
+  /** Reads static sites. Default: the global `fetch`. */
+  fetch?: typeof fetch
+}

@@ -1,0 +1,135 @@
+// A table's writes: to the source's file first, and then to the stored record.
+
+import { TalaDBError, type AnyDocument } from 'taladb'
+import type { Entry } from './definition'
+import { checkRecord, copy, edited, isValid, parseFile, toFile, withMethods } from './records'
+import { isMissing, isNotFound, type Source } from './source'
+import type { Sources } from './source-list'
+import { isBadRecord, type Changes, type Store } from './store'
+import type { Turns } from './turns'
+import type { Edit } from './types'
+import { hostOf, type Place } from './urls'
+
+interface Target extends Place {
+  /** A helper table's records have none. */
+  source: Source | undefined
+}
+
+export class Writes {
+  /** `turns` keeps two changes of one record from losing each other. */
+  constructor(
+    private readonly store: Store,
+    private readonly sources: Sources,
+    private readonly turns: Turns,
+    private readonly announce: (changes: Changes) => void,
+  ) {}
+
+  async put(url: string, record: unknown): Promise<string> {
+    const own = copy(checkRecord(record))
+    return this.change(url, (target) => this.save(target, own))
+  }
+
+  async update(url: string, change: unknown, upsert: boolean): Promise<number> {
+    const fields = typeof change === 'function' ? undefined : copy(checkRecord(change))
+    const edit = fields
+      ? (record: object | undefined) => ({ ...record, ...fields })
+      : (change as Edit<object, never>)
+    return this.change(url, async (target) => {
+      const entry = await this.current(target, upsert)
+      if (!entry && !upsert) return 0
+      await this.save(target, await edited(edit, entry && withMethods<AnyDocument>(entry)))
+      return 1
+    })
+  }
+
+  async delete(url: string): Promise<number> {
+    return this.change(url, async (target) => {
+      if (!(await this.store.get(target.url))) return 0
+      const remove = (): Promise<void> => this.commit([], [target.url])
+      await (target.source
+        ? target.source.write(target.path, undefined, this.store, remove)
+        : remove())
+      return 1
+    })
+  }
+
+  /** Writes to each URL in turn, having made sure that all can be written. */
+  async each(
+    urls: string[],
+    write: (writes: Writes, url: string) => Promise<number>,
+  ): Promise<number> {
+    for (const source of new Set(urls.map((url) => this.target(url).source)))
+      await source?.checkWritable()
+    let count = 0
+    for (const url of urls) count += await write(this, url)
+    return count
+  }
+
+  private target(url: string): Target {
+    const { definition } = this.store
+    if (typeof url !== 'string' || url === '')
+      throw new TalaDBError('INVALID_ARGUMENT', "A record's URL must be a string.")
+    if (definition.isHelper) return { url, origin: hostOf(url), path: '', source: undefined }
+    const place = this.sources.placeOf(url)
+    const source = this.sources.get(place.origin)
+    if (definition.takes(place.path)) return { ...place, source }
+    throw new TalaDBError(
+      'INVALID_ARGUMENT',
+      `${place.path} is outside the filePattern of the table "${definition.name}".`,
+    )
+  }
+
+  private change<R>(url: string, work: (target: Target) => Promise<R>): Promise<R> {
+    const target = this.target(url)
+    return this.turns.take(target.url, async () => {
+      await target.source?.checkWritable()
+      return work(target)
+    })
+  }
+
+  /** The record as its file has it now, so that an edit made elsewhere is not overwritten. */
+  private async current(
+    { source, url, origin, path }: Target,
+    unindexedToo: boolean,
+  ): Promise<Entry | undefined> {
+    const stored = await this.store.get(url)
+    if (!source || (!stored && !unindexedToo)) return stored
+    const text = await source.archive.readFile(path).catch((error: unknown) => {
+      // Archives have no common way of saying that a file does not exist.
+      if (isMissing(error) || isBadRecord(error) || (stored && !isNotFound(error))) throw error
+    })
+    if (typeof text !== 'string') return undefined
+    const record = await edited(this.store.definition.given.preprocess, parseFile(text))
+    return { url, origin, indexedAt: stored?.indexedAt ?? Date.now(), record }
+  }
+
+  private async accept(record: AnyDocument): Promise<AnyDocument> {
+    const { definition } = this.store
+    if (await isValid(definition, record)) return edited(definition.given.preprocess, record)
+    throw new TalaDBError(
+      'VALIDATION_FAILED',
+      `The table "${definition.name}" refused the record in its validate function.`,
+    )
+  }
+
+  private async save({ source, url, origin, path }: Target, given: AnyDocument): Promise<string> {
+    const { serialize } = this.store.definition.given
+    let text = ''
+    if (source) text = toFile(serialize ? await edited(serialize, await this.accept(given)) : given)
+    // What is stored is what indexing the file would give, and it is judged before the file is written.
+    const record = await this.accept(source ? parseFile(text) : given)
+    const keep = (): Promise<void> =>
+      this.commit([{ url, origin, indexedAt: Date.now(), record }], [])
+    await (source ? source.write(path, text, this.store, keep) : keep())
+    return url
+  }
+
+  private async commit(entries: Entry[], gone: string[]): Promise<void> {
+    const refuse = (_: Entry, error: Error): never => {
+      throw error
+    }
+    this.announce(
+      await this.store.db.transaction((tx) => this.store.write(tx, entries, gone, refuse)),
+    )
+  }
+}
