@@ -8,7 +8,8 @@ export function nativeModule(): Spec {
   throw new TalaDBError(
     'NATIVE_MODULE_MISSING',
     "This build of the app lacks TalaDB's native module. Rebuild the app after installing the " +
-      'package (on iOS, run `pod install` first). Expo Go cannot load it: use a development build.',
+      'package (on iOS, run `pod install` first). Expo Go cannot load it: use a development build. ' +
+      "Under Jest, add 'taladb/jest' to setupFilesAfterEnv.",
   )
 }
 
