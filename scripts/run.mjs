@@ -8,7 +8,7 @@ import { need, node, run, StepFailed, tool } from './shell.mjs'
 const COMMANDS = {
   async bench(args) {
     buildAddon()
-    await bundle(['node'])
+    await bundle(['node', 'webdb', 'webdb-node'])
     node('bench/run.mjs', args)
   },
 
@@ -69,7 +69,7 @@ const COMMANDS = {
   },
 
   async 'test:jest'(args) {
-    await bundle(['node', 'cli', 'react', 'jest'])
+    await bundle(['node', 'cli', 'react', 'jest', 'webdb', 'webdb-node'])
     tool('jest', args)
   },
 
