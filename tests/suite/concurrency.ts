@@ -101,3 +101,14 @@ test('different files do not mix', async (t) => {
     )
   }
 })
+
+test('a read sees no write issued after it', async (t) => {
+  const notes = await t.collection()
+  for (let round = 0; round < 50; round++) {
+    const counts = [notes.count()]
+    const inserted = notes.insert({})
+    counts.push(notes.count())
+    await Promise.all([inserted, notes.deleteMany({})])
+    equal(await Promise.all(counts), [0, 1])
+  }
+})

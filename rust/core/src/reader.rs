@@ -59,8 +59,9 @@ impl Reader {
         Ok(self)
     }
 
-    pub fn answer(&mut self, task: &Task) -> Result<String> {
-        answer(&self.connection, &mut self.catalog, &self.cursors, task)
+    /// `started` is called, or dropped, once later commits can no longer change the answer.
+    pub fn answer(&mut self, task: &Task, started: impl FnOnce()) -> Result<String> {
+        answer(&self.connection, &mut self.catalog, &self.cursors, task, started)
     }
 }
 
@@ -69,6 +70,7 @@ pub(crate) fn answer(
     catalog: &mut Catalog,
     cursors: &Cursors,
     task: &Task,
+    started: impl FnOnce(),
 ) -> Result<String> {
     guarded(|| {
         let request = task.body()?;
@@ -76,7 +78,10 @@ pub(crate) fn answer(
             return read(connection, catalog.refresh(connection)?, cursors, task, request);
         }
         match &request {
-            Read::Backup { path } => return backup(connection, path),
+            Read::Backup { path } => {
+                started();
+                return backup(connection, path);
+            }
             // A committed collection is never dropped, so its entry cannot be stale.
             Read::Get { collection, .. } if catalog.collections.contains_key(collection) => {
                 return read(connection, catalog, cursors, task, request);
@@ -84,7 +89,9 @@ pub(crate) fn answer(
             _ => {}
         }
         transact(connection, "BEGIN", || {
-            read(connection, catalog.refresh(connection)?, cursors, task, request)
+            let catalog = catalog.refresh(connection)?;
+            started();
+            read(connection, catalog, cursors, task, request)
         })
     })
 }

@@ -1,5 +1,6 @@
 //! One open database: its writer thread, its reader threads and their queues.
 
+use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -11,6 +12,7 @@ use taladb_core::storage::format::MEMORY;
 use taladb_core::{Code, Error, Reader, Result, Task, Writer};
 
 use crate::platform::Native;
+use crate::reads::Reads;
 
 /// Two, so that one slow scan does not hold up every other read.
 const READERS: usize = 2;
@@ -19,7 +21,7 @@ const MAX_GROUP_TIME: Duration = Duration::from_millis(25);
 
 struct Queues {
     writer: Sender<Task>,
-    readers: Option<Sender<Task>>,
+    readers: Option<Arc<Reads>>,
 }
 
 pub struct Engine {
@@ -45,8 +47,8 @@ pub fn answer(task: &Task, result: Result<String>) {
 impl Engine {
     pub fn open(path: &str) -> Result<Engine> {
         let cursors = Cursors::default();
-        let ((to_writer, writes), (to_readers, reads)) = (unbounded(), unbounded());
-        let to_readers = (path != MEMORY).then_some(to_readers);
+        let ((to_writer, writes), (to_readers, reads)) = (unbounded(), Reads::new());
+        let to_readers = (path != MEMORY).then_some(Arc::new(to_readers));
         let platform = Native::new(to_readers.clone().map(|queue| (path.to_owned(), queue)));
         let writer = Writer::open(path, platform, cursors.clone())?;
         let (mut direct, mut threads) = (None, Vec::new());
@@ -55,7 +57,9 @@ impl Engine {
             for _ in 0..READERS {
                 let (mut reader, reads) = (Reader::open(path, cursors.clone())?, reads.clone());
                 threads.push(spawn("reader", move || {
-                    reads.iter().for_each(|task| answer(&task, reader.answer(&task)))
+                    for (task, unstarted) in reads {
+                        answer(&task, reader.answer(&task, || drop(unstarted)));
+                    }
                 })?);
             }
         }
@@ -70,7 +74,7 @@ impl Engine {
 
     /// The answer to a lookup, if it can be had without waiting.
     pub fn look_up(&self, task: &Task) -> Option<String> {
-        self.direct.try_lock()?.as_mut()?.answer(task).ok()
+        self.direct.try_lock()?.as_mut()?.answer(task, || {}).ok()
     }
 
     pub fn submit(&self, task: Task) {
@@ -80,7 +84,7 @@ impl Engine {
             Some(Queues { readers: Some(readers), .. })
                 if is_free_read && task.head.transaction == 0 =>
             {
-                readers.send(task).err().map(|error| error.0)
+                readers.push(task)
             }
             Some(queues) => queues.writer.send(task).err().map(|error| error.0),
             None => Some(task),

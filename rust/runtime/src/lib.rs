@@ -6,6 +6,7 @@
 mod engine;
 mod mailbox;
 mod platform;
+mod reads;
 mod registry;
 mod sender;
 mod session;

@@ -1,12 +1,14 @@
 //! The clocks, locks and reader threads that the core's writer uses on native hosts.
 
 use std::fs::File;
+use std::sync::Arc;
 use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
-use crossbeam_channel::Sender;
 use fs4::TryLockError;
 use taladb_core::delivery::Channel;
 use taladb_core::{Code, Platform, Result, Task};
+
+use crate::reads::Reads;
 
 /// Phones rarely share a file between processes, and each look costs battery.
 const POLL_MS: u64 = if cfg!(any(target_os = "android", target_os = "ios")) { 2000 } else { 100 };
@@ -17,13 +19,13 @@ pub fn lock_path(database: &str, channel: Channel) -> String {
 
 pub struct Native {
     /// The file and its readers' queue. A database in memory has neither.
-    file: Option<(String, Sender<Task>)>,
+    file: Option<(String, Arc<Reads>)>,
     locks: [Option<File>; 2],
     started: Instant,
 }
 
 impl Native {
-    pub fn new(file: Option<(String, Sender<Task>)>) -> Native {
+    pub fn new(file: Option<(String, Arc<Reads>)>) -> Native {
         Native { file, locks: [None, None], started: Instant::now() }
     }
 }
@@ -63,8 +65,14 @@ impl Platform for Native {
 
     fn offload(&mut self, task: Task) -> Option<Task> {
         match &self.file {
-            Some((_, readers)) => readers.send(task).err().map(|unsent| unsent.0),
+            Some((_, readers)) => readers.push(task),
             None => Some(task),
+        }
+    }
+
+    fn await_snapshots(&mut self) {
+        if let Some((_, readers)) = &self.file {
+            readers.await_snapshots();
         }
     }
 

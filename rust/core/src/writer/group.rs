@@ -58,7 +58,9 @@ impl<P: Platform> Writer<P> {
     }
 
     pub(super) fn write_shared(&mut self, task: &Task, flush: bool) {
-        if flush && !self.flushes {
+        // A read that waits for this group must not see a write that came after it.
+        let has_reads = self.group.as_ref().is_some_and(|group| !group.reads.is_empty());
+        if has_reads || (flush && !self.flushes) {
             self.commit_shared();
         }
         if self.group.is_none()
@@ -127,6 +129,7 @@ impl<P: Platform> Writer<P> {
     /// Commits the open transaction, or rolls it back if given a reason, and answers its writes.
     fn end(&mut self, verdict: Result<()>) -> Result<()> {
         let Some(group) = self.group.take() else { return verdict };
+        self.platform.await_snapshots();
         let outcome = verdict.and_then(|()| run(&self.connection, "COMMIT", []).map(drop));
         if outcome.is_ok() {
             for (courier, dropped) in self.couriers.iter_mut().zip(group.dropped) {
@@ -208,7 +211,9 @@ impl<P: Platform> Writer<P> {
         let result = self.check_transaction(task).and_then(|()| {
             let result = match task.head.route {
                 Route::Write { .. } => self.write(task),
-                _ => reader::answer(&self.connection, &mut self.catalog, &self.cursors, task),
+                _ => {
+                    reader::answer(&self.connection, &mut self.catalog, &self.cursors, task, || {})
+                }
             };
             self.postpone_stall();
             result

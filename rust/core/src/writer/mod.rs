@@ -38,6 +38,8 @@ pub trait Platform {
     fn unlock_sender(&mut self, channel: Channel);
     /// Hands a read to another connection, or gives it back if there is none.
     fn offload(&mut self, task: Task) -> Option<Task>;
+    /// Waits until every read that other connections have been given has taken its snapshot.
+    fn await_snapshots(&mut self) {}
     /// How often to look for other processes' commits, if there can be any.
     fn poll_ms(&self) -> Option<u64>;
 }
@@ -134,8 +136,13 @@ impl<P: Platform> Writer<P> {
         match self.platform.offload(task) {
             Some(task) if self.has_transaction() => self.waiting.push_back(task),
             Some(task) => {
-                let result =
-                    reader::answer(&self.connection, &mut self.catalog, &self.cursors, &task);
+                let result = reader::answer(
+                    &self.connection,
+                    &mut self.catalog,
+                    &self.cursors,
+                    &task,
+                    || {},
+                );
                 self.answer(&task, result);
             }
             None => {}
