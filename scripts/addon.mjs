@@ -21,7 +21,14 @@ export function buildAddon() {
   // Cargo is asked for the library's path, which depends on the system and on CARGO_TARGET_DIR.
   const messages = run(
     'cargo',
-    ['build', '--release', '-p', 'taladb-node', '--message-format=json-render-diagnostics'],
+    [
+      'build',
+      '--profile',
+      process.env.TALADB_PROFILE ?? 'release',
+      '-p',
+      'taladb-node',
+      '--message-format=json-render-diagnostics',
+    ],
     { stdio: ['ignore', 'pipe', 'inherit'] },
   )
   const library = messages

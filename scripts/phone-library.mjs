@@ -25,7 +25,7 @@ export function toolVariables(target, { cc, ar, linker = cc }) {
 }
 
 /** Returns the library's path. */
-export function buildSharedLibrary(target, { linkArguments, variables, profile = 'release' }) {
+export function buildSharedLibrary(target, { linkArguments, variables, profile = 'ship' }) {
   const messages = run(
     'cargo',
     [

@@ -33,6 +33,7 @@ jobs:
       - uses: actions/setup-node@v4
         with: { node-version: 20 }
       - run: npm run build
+        env: { TALADB_PROFILE: ship }
       - run: npm run test:jest -- tests/node/suite
       - uses: actions/upload-artifact@v4
         with:

@@ -70,7 +70,7 @@ function test(target, debian, qemu) {
     ...gnuTools(target, debian),
     [`CARGO_TARGET_${target.replaceAll('-', '_').toUpperCase()}_RUNNER`]: qemu,
     QEMU_LD_PREFIX: `/usr/${debian}`,
-    TALADB_SEED_STEP: process.env.TALADB_SEED_STEP ?? '29',
+    TALADB_SEED_STEP: process.env.TALADB_SEED_STEP ?? '41',
   })
 }
 

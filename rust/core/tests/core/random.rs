@@ -7,11 +7,11 @@ use serde_json::{Map, Value, json};
 
 pub const PATHS: [&str; 8] = ["a", "b", "c", "a.x", "a.y", "b.x", "a.0", "a.x.y"];
 
-/// 1, unless `TALADB_SEED_STEP` thins out the seeds for a slow machine, such as an emulator.
+/// 1, unless `TALADB_SEED_STEP` thins out the seeds and cases for a slow machine, such as an emulator.
 pub fn seed_step() -> usize {
     let Ok(step) = std::env::var("TALADB_SEED_STEP") else { return 1 };
     // The test harness would swallow `eprintln!`.
-    writeln!(std::io::stderr(), "TALADB_SEED_STEP: running one seed in {step}").unwrap();
+    writeln!(std::io::stderr(), "TALADB_SEED_STEP: running one seed or case in {step}").unwrap();
     step.parse().expect("TALADB_SEED_STEP must be a positive whole number")
 }
 
