@@ -40,7 +40,12 @@ export default defineConfig(
   {
     // These also run on phones.
     files: ['src/**', 'demo/job.mjs'],
-    ignores: ['src/cli/**', 'src/hosts/jest/**', 'src/hosts/node/**'],
+    ignores: [
+      'src/cli/**',
+      'src/hosts/jest/**',
+      'src/hosts/node/**',
+      'src/webdb/sources/folder/**',
+    ],
     rules: {
       'no-restricted-imports': ['error', { patterns: ['node:*'] }],
       'no-restricted-globals': ['error', 'Buffer', 'process'],

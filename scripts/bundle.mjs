@@ -68,7 +68,15 @@ const TARGETS = {
 }
 
 // A subpath imports 'taladb' by name, so that an app holds one client and not a copy per subpath.
-const EXTERNAL = ['eventemitter3', 'picomatch', 'react', 'react-native', 'taladb', 'yaml']
+const EXTERNAL = [
+  '@noble/hashes',
+  'eventemitter3',
+  'picomatch',
+  'react',
+  'react-native',
+  'taladb',
+  'yaml',
+]
 
 /** Bundles the named entries, or all of them. */
 export async function bundle(names = []) {

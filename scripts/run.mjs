@@ -86,6 +86,19 @@ const COMMANDS = {
 
   'test:cross': (args) => node('tests/cross/run.mjs', args),
 
+  async 'test:hyperdrive'() {
+    buildAddon()
+    await bundle(['node', 'webdb-node'])
+    node(process.env.npm_execpath, [
+      'ci',
+      '--prefix=tests/webdb',
+      '--ignore-scripts',
+      '--no-audit',
+      '--no-fund',
+    ])
+    node('tests/webdb/hyperdrive.mjs')
+  },
+
   'test:native': (args) => node('tests/native/run.mjs', args),
 
   async 'test:example'(args) {

@@ -7,6 +7,7 @@ import { find } from './commands/find'
 import { importDocuments } from './commands/import'
 import { inspect } from './commands/inspect'
 import { listen } from './commands/listen'
+import { manifest } from './commands/manifest'
 import { outbox } from './commands/outbox'
 import { sync } from './commands/sync'
 import { note } from './terminal'
@@ -21,6 +22,7 @@ const COMMANDS = new Map<string, Command>(
     outbox,
     check,
     listen,
+    manifest,
   }),
 )
 

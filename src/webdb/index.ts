@@ -3,6 +3,6 @@
 import { PORTABLE } from './sources/portable'
 import { webDBWith, type WebDB as Instance } from './webdb'
 
-export type * from './public'
+export * from './public'
 export const WebDB = webDBWith(PORTABLE)
 export type WebDB<Records = Record<string, import('taladb').AnyDocument>> = Instance<Records>

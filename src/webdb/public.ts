@@ -1,4 +1,5 @@
 export type { Query as WebDBQuery } from './query'
+export { HyperArchive, type Hyperdrive, type HyperOptions } from './sources/hyper'
 export type { Table as WebDBTable } from './table'
 export type * from './types'
 export type { WhereClause as WebDBWhereClause } from './where'

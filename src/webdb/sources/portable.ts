@@ -1,7 +1,12 @@
 import type { Opener } from '../source-list'
 import { LocalArchive } from './local'
+import { SiteArchive } from './site'
+
+const openSite: Opener = (url, db, options) => new SiteArchive(url, db, options)
 
 /** The sources that every host has, by scheme. */
 export const PORTABLE: Record<string, Opener> = {
   'local:': (url, db) => new LocalArchive(url, db),
+  'http:': openSite,
+  'https:': openSite,
 }
