@@ -72,6 +72,7 @@ function checkBundle(folder) {
   assert.deepEqual(ours.map((source) => source.split('/taladb/').pop()).sort(), [
     'dist/react-native.js',
     'dist/react.cjs',
+    'dist/webdb.cjs',
   ])
 
   // Metro fails on a built-in that it cannot find, unless the call is in a `try` or a package of the
