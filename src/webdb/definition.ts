@@ -1,6 +1,6 @@
 // A table's definition, checked and made ready to use.
 
-import picomatch from 'picomatch/posix'
+import picomatch from 'picomatch/posix.js'
 import { TalaDBError, type AnyDocument } from 'taladb'
 import { encodeKey, encodeText, fold } from './keys'
 import type { FilePattern, IndexDefinition, RecordEvent, TableDefinition } from './types'
@@ -77,7 +77,7 @@ export class Definition {
     if (typeof given !== 'object' || given === null) throw this.invalid('needs an object.')
     for (const [option, value] of Object.entries(given)) {
       const type = OPTIONS[option as keyof TableDefinition]
-      if (!(option in OPTIONS))
+      if (!Object.keys(OPTIONS).includes(option))
         throw this.invalid(`has no option "${option}". Use ${Object.keys(OPTIONS).join(', ')}.`)
       if (type && value !== undefined && typeof value !== type)
         throw this.invalid(`needs a ${type} as "${option}".`)
@@ -92,10 +92,9 @@ export class Definition {
       if (typeof pattern === 'function') return { test: pattern, excludes: false }
       if (typeof pattern !== 'string')
         return { test: (path) => path.search(pattern) >= 0, excludes: false }
-      const matches = picomatch(pattern.replace(/^!/, ''), { dot: true })
-      return { test: (path) => matches(path), excludes: pattern.startsWith('!') }
+      const matches = picomatch(pattern.replace(/^!?\/?/, ''), { dot: true })
+      return { test: (path) => matches(path.slice(1)), excludes: pattern.startsWith('!') }
     })
-    // eslint-disable-next-line @typescript-eslint/unbound-method
     const { validate, preprocess, version } = given
     // A compiled JSON Schema keeps part of itself outside its text.
     const schema = (validate as { schema?: unknown } | undefined)?.schema
@@ -134,7 +133,9 @@ export class Definition {
       return pattern
     if (typeof pattern !== 'string' || pattern === '')
       throw this.invalid('needs globs, RegExps or functions as "filePattern".')
-    return pattern.replace(/^(!?)(?:\.?\/)?/, pattern.includes('/') ? '$1/' : '$1/**/')
+    const anchored = pattern.replace(/^(!?)(?:\.?\/)?/, pattern.includes('/') ? '$1/' : '$1/**/')
+    // Archives get these globs too, and with a slash before it `**` would miss the top folder.
+    return anchored.replace(/^(!?)\/(?=\*\*\/)/, '$1')
   }
 
   private readIndex(index: IndexDefinition, at: number): Index {

@@ -9,7 +9,8 @@ import { isBadRecord, PROGRESS, type Changes, type Store } from './store'
 import { placeIn, type Place } from './urls'
 
 const READS_AT_ONCE = 25
-const BATCH_FILES = 1000
+const FIRST_BATCH_FILES = 1000
+const BATCH_FILES = 10_000
 const BATCH_CHARACTERS = 4 * 1024 * 1024
 
 /** How far a table has read a source, and the files that could not be read on the way. */
@@ -65,11 +66,13 @@ export class Indexer {
       const some = changes.slice(at, at + READS_AT_ONCE)
       await Promise.all(some.map((change) => this.read(change)))
       const next = at + some.length
-      if (next < changes.length && next - done < BATCH_FILES && this.characters < BATCH_CHARACTERS)
+      // A commit rewrites pages all over each index, so batches grow with the table.
+      const most = Math.min(Math.max(FIRST_BATCH_FILES, done), BATCH_FILES)
+      if (next < changes.length && next - done < most && this.characters < BATCH_CHARACTERS)
         continue
       // Files come in the order of their last change, so all up to this version are in.
       await this.save(next < changes.length ? changes[next]!.version - 1 : version)
-      while (done < next)
+      while (done < next && !this.stopped())
         this.world.events.announce('source-index-progress', origin, ++done, changes.length)
     }
     if (changes.length === 0 && from < version) await this.save(version)

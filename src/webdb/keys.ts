@@ -23,12 +23,17 @@ function encodeNumber(number: number): string {
   return hex(bits.getUint32(0) ^ (flip || 1 << 31)) + hex(bits.getUint32(4) ^ flip)
 }
 
-/** Keeps JavaScript's order of UTF-16 units, in which 'B\uffff' lies past 'B😀'. */
+/**
+ * Keeps JavaScript's order of UTF-16 units, in which 'B\uffff' lies past 'B😀'. Half a surrogate
+ * pair counts as U+FFFD, which is what the stored record holds.
+ */
 export function encodeText(text: string): string {
   // eslint-disable-next-line no-control-regex
-  return text.replace(/[\0\x01\ud800-\uffff]/g, (unit) => {
-    const code = unit.charCodeAt(0)
-    return code < 2 ? String.fromCharCode(1, code + 1) : String.fromCodePoint(0x10000 + code)
+  return text.replace(/[\ud800-\udbff][\udc00-\udfff]|[\0\x01\ud800-\uffff]/g, (units) => {
+    const code = units.charCodeAt(0)
+    if (code < 2) return String.fromCharCode(1, code + 1)
+    if (units.length === 1) return String.fromCodePoint(0x10000 + (code < 0xe000 ? 0xfffd : code))
+    return String.fromCodePoint(0x10000 + code, 0x10000 + units.charCodeAt(1))
   })
 }
 

@@ -137,17 +137,15 @@ export class Query<T> {
   async put(record: T): Promise<number> {
     return this.table
       .writes()
-      .each(await this.urls(), (writes, url) => writes.put(url, record).then(() => 1))
+      .each(this.urls(), (writes, url) => writes.put(url, record).then(() => 1))
   }
 
   async update(change: Partial<T> | Edit<T, WebDBRecord<T>>): Promise<number> {
-    return this.table
-      .writes()
-      .each(await this.urls(), (writes, url) => writes.update(url, change, false))
+    return this.table.writes().each(this.urls(), (writes, url) => writes.update(url, change, false))
   }
 
   async delete(): Promise<number> {
-    return this.table.writes().each(await this.urls(), (writes, url) => writes.delete(url))
+    return this.table.writes().each(this.urls(), (writes, url) => writes.delete(url))
   }
 
   /** An earlier condition still holds when another index takes over the order. */

@@ -21,7 +21,9 @@ export function checkRecord(value: unknown): AnyDocument {
 }
 
 export function parseFile(text: string): AnyDocument {
-  if (text.length > MAX_FILE_BYTES) throw tooLarge()
+  // A UTF-16 unit takes at most three bytes, so short files need no measuring.
+  if (text.length * 3 > MAX_FILE_BYTES && new TextEncoder().encode(text).length > MAX_FILE_BYTES)
+    throw tooLarge()
   let value: unknown
   try {
     value = JSON.parse(text.replace(/^\ufeff/, ''))

@@ -22,28 +22,35 @@ export interface Scan {
 
 const FIRST_PAGE = 64
 const LARGEST_PAGE = 1024
+const LONGEST_PREFIX = 64
 
 function fieldOf({ index, folded }: Selection): string {
   return folded ? index.foldedField! : index.field
 }
 
+/**
+ * On a field with arrays the engine narrows its scan by one bound only. A prefix is a single
+ * condition that closes both ends.
+ */
+function narrowing([low, high]: Range): AnyDocument {
+  const [lows, highs] = [Array.from(low).slice(0, LONGEST_PREFIX), Array.from(high)]
+  const differs = lows.findIndex((character, at) => character !== highs[at])
+  const prefix = (differs < 0 ? lows : lows.slice(0, differs)).join('')
+  if (prefix.length > 1) return { $regex: `^${prefix.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')}` }
+  return low.length > 1 ? { $gte: low } : { $lt: high }
+}
+
 function inRanges(selection: Selection, ranges = selection.ranges): AnyDocument {
   const field = fieldOf(selection)
-  const branches = ranges.flatMap(([low, high]): AnyDocument[] => {
-    const bounds = { $gte: low, $lt: high }
+  const branches = ranges.map((range): AnyDocument => {
+    const bounds = { $gte: range[0], $lt: range[1] }
+    if (!selection.index.multiple) return { [field]: bounds }
     // One key must meet both bounds, and not each a different one.
-    const ofOne = {
-      [field]: selection.index.multiple
-        ? { ...bounds, $not: { $elemMatch: { $exists: true } } }
-        : bounds,
-    }
-    return selection.index.multiple ? [ofOne, { [field]: { $elemMatch: bounds } }] : [ofOne]
+    const alone = { [field]: { ...bounds, $not: { $elemMatch: { $exists: true } } } }
+    return { [field]: narrowing(range), $or: [alone, { [field]: { $elemMatch: bounds } }] }
   })
-  return branches.length === 1
-    ? branches[0]!
-    : branches.length > 1
-      ? { $or: branches }
-      : { _id: { $in: [] } }
+  if (branches.length === 0) return { _id: { $in: [] } }
+  return branches.length === 1 ? branches[0]! : { $or: branches }
 }
 
 function filterOf({ order, within }: Scan, ranges?: Range[]): AnyDocument {

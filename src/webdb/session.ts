@@ -4,7 +4,7 @@ import { deleteDB, openDB, TalaDBError, type Database } from 'taladb'
 import type { Definition } from './definition'
 import type { Emitter } from './emitter'
 import { bound, TOP } from './keys'
-import type { Surroundings } from './source'
+import type { Source, Surroundings } from './source'
 import { Sources, type Opener } from './source-list'
 import { JOURNAL } from './sources/journal'
 import { LOCAL_FILES } from './sources/local'
@@ -19,7 +19,8 @@ import {
   type Changes,
 } from './store'
 import { Turns } from './turns'
-import type { WebDBEvents, WebDBOptions } from './types'
+import type { Archive, WebDBEvents, WebDBOptions } from './types'
+import { originOf } from './urls'
 
 /** The stored keys of the automatic index on `:origin`, the second of every table. */
 const ORIGIN_KEYS = 'k1'
@@ -81,6 +82,12 @@ export class Session {
       await db.close()
       throw error
     }
+  }
+
+  /** For a single call. Another instance of a followed source must not displace its watcher. */
+  sourceFor(given: string | Archive): Source {
+    const known = this.sources.find(originOf(given))
+    return known?.isFollowed ? known : this.sources.get(given)
   }
 
   async addSource(origin: string): Promise<void> {

@@ -59,6 +59,10 @@ export class Source {
     private readonly world: Surroundings,
   ) {}
 
+  get isFollowed(): boolean {
+    return this.run !== undefined
+  }
+
   /** Resolves when the source has been indexed, or has been reported as missing or failing. */
   index(watches: boolean): Promise<void> {
     const run = (this.run ??= { stopped: false, watches, misses: 0 })

@@ -113,7 +113,7 @@ export class Table<T = AnyDocument> extends Emitter<TableEvents<T>> {
   async listRecordFiles(
     source: string | Archive,
   ): Promise<{ recordUrl: string; table: Table<T> }[]> {
-    const names = await this.session().sources.get(source).archive.readdir('/', { recursive: true })
+    const names = await this.session().sourceFor(source).archive.readdir('/', { recursive: true })
     const paths = names.map((name) => `/${name}`)
     const folders = new Set(paths.map((path) => path.slice(0, path.lastIndexOf('/'))))
     return paths.flatMap((path) => {
@@ -133,7 +133,7 @@ export class Table<T = AnyDocument> extends Emitter<TableEvents<T>> {
     }
     if (this.listenerCount('put-record') + this.listenerCount('put') === 0) return
     for (const entry of put) {
-      const event = { ...entry, record: entry.record as T }
+      const event = { ...entry, record: withMethods<T>(entry) }
       this.announce('put-record', event)
       this.announce('put', event)
     }

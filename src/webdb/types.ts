@@ -70,8 +70,8 @@ export interface RecordEvent {
 }
 
 export interface TableEvents<T> {
-  'put-record': [event: RecordEvent & { record: T }]
-  put: [event: RecordEvent & { record: T }]
+  'put-record': [event: RecordEvent & { record: WebDBRecord<T> }]
+  put: [event: RecordEvent & { record: WebDBRecord<T> }]
   'del-record': [event: RecordEvent]
   del: [event: RecordEvent]
 }

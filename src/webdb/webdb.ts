@@ -6,7 +6,7 @@ import type { Opener } from './source-list'
 import { Table } from './table'
 import { Turns } from './turns'
 import type { Archive, TableDefinition, WebDBEvents, WebDBOptions } from './types'
-import { originOf, placeIn } from './urls'
+import { hostOf, originOf, placeIn } from './urls'
 
 const DEFAULT_NAME = 'webdb'
 const OPTIONS: Record<keyof WebDBOptions, string> = {
@@ -144,7 +144,10 @@ export class WebDBInstance extends Emitter<WebDBEvents> {
   }
 
   async unindexFile(...file: FileRef): Promise<void> {
-    await this._changeFile(file, true)
+    // A site's own URL names no file, so there is nothing to remove.
+    const url = originOf(file[0])
+    const isSite = url === hostOf(url) || this._session().sources.origins().has(url)
+    if (file.length === 2 || !isSite) await this._changeFile(file, true)
   }
 
   listSources(): string[] {
@@ -162,10 +165,11 @@ export class WebDBInstance extends Emitter<WebDBEvents> {
   }
 
   private _changeFile(file: FileRef, deleted: boolean): Promise<void> {
-    const { sources } = this._session()
+    const session = this._session()
+    const { sources } = session
     const { origin, path } =
       file.length === 1 ? sources.placeOf(file[0]) : placeIn(originOf(file[0]), file[1])
-    return sources.get(file.length === 1 ? origin : file[0]).changeFile(path, deleted)
+    return session.sourceFor(file.length === 1 ? origin : file[0]).changeFile(path, deleted)
   }
 
   private _session(): Session {

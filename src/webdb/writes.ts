@@ -15,6 +15,10 @@ interface Target extends Place {
   source: Source | undefined
 }
 
+function refuse(_: Entry, error: Error): never {
+  throw error
+}
+
 export class Writes {
   /** `turns` keeps two changes of one record from losing each other. */
   constructor(
@@ -54,15 +58,19 @@ export class Writes {
   }
 
   /** Writes to each URL in turn, having made sure that all can be written. */
-  async each(
-    urls: string[],
+  each(
+    finding: Promise<string[]>,
     write: (writes: Writes, url: string) => Promise<number>,
   ): Promise<number> {
-    for (const source of new Set(urls.map((url) => this.target(url).source)))
-      await source?.checkWritable()
-    let count = 0
-    for (const url of urls) count += await write(this, url)
-    return count
+    // A turn that nothing else shares, so that closing waits for all of the writes.
+    return this.turns.take(Symbol(), async () => {
+      const urls = await finding
+      for (const source of new Set(urls.map((url) => this.target(url).source)))
+        await source?.checkWritable()
+      let count = 0
+      for (const url of urls) count += await write(this, url)
+      return count
+    })
   }
 
   private target(url: string): Target {
@@ -81,7 +89,9 @@ export class Writes {
 
   private change<R>(url: string, work: (target: Target) => Promise<R>): Promise<R> {
     const target = this.target(url)
-    return this.turns.take(target.url, async () => {
+    // Tables that take one file share its turns. A helper table's record is its own.
+    const turn = JSON.stringify([target.source ? '' : this.store.definition.name, target.url])
+    return this.turns.take(turn, async () => {
       await target.source?.checkWritable()
       return work(target)
     })
@@ -94,9 +104,12 @@ export class Writes {
   ): Promise<Entry | undefined> {
     const stored = await this.store.get(url)
     if (!source || (!stored && !unindexedToo)) return stored
-    const text = await source.archive.readFile(path).catch((error: unknown) => {
-      // Archives have no common way of saying that a file does not exist.
-      if (isMissing(error) || isBadRecord(error) || (stored && !isNotFound(error))) throw error
+    const text = await source.archive.readFile(path).catch(async (error: unknown) => {
+      if (isNotFound(error)) return
+      if (isMissing(error) || isBadRecord(error)) throw error
+      // Archives have no common way of saying that a file does not exist, so the listing decides.
+      const names = await source.archive.readdir('/', { recursive: true })
+      if (names.includes(path.slice(1))) throw error
     })
     if (typeof text !== 'string') return undefined
     const record = await edited(this.store.definition.given.preprocess, parseFile(text))
@@ -118,16 +131,27 @@ export class Writes {
     if (source) text = toFile(serialize ? await edited(serialize, await this.accept(given)) : given)
     // What is stored is what indexing the file would give, and it is judged before the file is written.
     const record = await this.accept(source ? parseFile(text) : given)
-    const keep = (): Promise<void> =>
-      this.commit([{ url, origin, indexedAt: Date.now(), record }], [])
+    const entry = { url, origin, indexedAt: Date.now(), record }
+    if (source) await this.rehearse(entry)
+    const keep = (): Promise<void> => this.commit([entry], [])
     await (source ? source.write(path, text, this.store, keep) : keep())
     return url
   }
 
-  private async commit(entries: Entry[], gone: string[]): Promise<void> {
-    const refuse = (_: Entry, error: Error): never => {
-      throw error
+  /** Stores an entry and rolls back, so that one the engine refuses never reaches its file. */
+  private async rehearse(entry: Entry): Promise<void> {
+    const accepted = new Error('The rehearsal has ended')
+    try {
+      await this.store.db.transaction(async (tx) => {
+        await this.store.write(tx, [entry], [], refuse)
+        throw accepted
+      })
+    } catch (error) {
+      if (error !== accepted) throw error
     }
+  }
+
+  private async commit(entries: Entry[], gone: string[]): Promise<void> {
     this.announce(
       await this.store.db.transaction((tx) => this.store.write(tx, entries, gone, refuse)),
     )

@@ -66,7 +66,8 @@ export class LocalArchive implements Archive {
   }
 
   /** A live query, so writes by other handles and processes are seen too. */
-  watch(): ActivityStream {
+  async watch(): Promise<ActivityStream> {
+    const { version } = await this.getInfo()
     const stops: (() => void)[] = []
     return {
       addEventListener: (type, listener) => {
@@ -76,11 +77,9 @@ export class LocalArchive implements Archive {
           limit: 1,
           projection: { path: 1, version: 1 },
         } as const
-        let isFirst = true
-        const tell = ([row]: { path: string }[]): void => {
-          // The first result is the state that the pass after `watch` reads anyway.
-          if (row && !isFirst) listener({ path: row.path })
-          isFirst = false
+        const tell = ([row]: Pick<Row, 'path' | 'version'>[]): void => {
+          // Even the first result may hold a write made since `watch` was called.
+          if (row && row.version > version) listener({ path: row.path })
         }
         stops.push(this.files.subscribe({ archive: this.url }, tell, latest))
       },
