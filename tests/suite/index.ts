@@ -25,6 +25,15 @@ import schemas from './schemas'
 import transactions from './transactions'
 import updates from './updates'
 import values from './values'
+import webdbDefinitions from './webdb/definitions'
+import webdbEvents from './webdb/events'
+import webdbExamples from './webdb/examples'
+import webdbIndexing from './webdb/indexing'
+import webdbLocal from './webdb/local'
+import webdbModel from './webdb/model'
+import webdbQueries from './webdb/queries'
+import webdbRestarts from './webdb/restarts'
+import webdbWrites from './webdb/writes'
 import webhookOptions from './webhook/options'
 import webhookOrdering from './webhook/ordering'
 import webhookQueue from './webhook/queue'
@@ -67,6 +76,15 @@ export const cases: Case[] = [
   ...deliveryControls,
   ...batches,
   ...pushSync,
+  ...webdbDefinitions,
+  ...webdbEvents,
+  ...webdbExamples,
+  ...webdbIndexing,
+  ...webdbLocal,
+  ...webdbModel,
+  ...webdbQueries,
+  ...webdbRestarts,
+  ...webdbWrites,
 ]
 
 /** Runs every case in turn, and reports each as it ends. */

@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import * as taladb from 'taladb'
+import * as webdb from 'taladb/webdb'
 import { type Case, runCase, type SuiteHost } from '../suite'
 import { CASE_LIMIT_MS, CLEAN_UP_LIMIT_MS } from '../suite/harness/case'
 import { startReceiver } from './receiver.mjs'
@@ -18,7 +19,7 @@ export function testsOnNode() {
   beforeAll(async () => {
     folder = mkdtempSync(join(tmpdir(), 'taladb-'))
     receiver = await startReceiver()
-    host = { taladb, path: (name) => join(folder, name), receiver: receiver.url }
+    host = { taladb, webdb, path: (name) => join(folder, name), receiver: receiver.url }
   })
 
   afterAll(async () => {

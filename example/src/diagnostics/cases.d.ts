@@ -4,6 +4,7 @@ interface Case {
 
 interface Host {
   taladb: typeof import('taladb')
+  webdb: typeof import('taladb/webdb')
   receiver: string
   path(name: string): string
 }

@@ -1,4 +1,5 @@
 import * as taladb from 'taladb'
+import * as webdb from 'taladb/webdb'
 import { cases, runCase } from './cases'
 import { receiver, report } from './server'
 
@@ -19,7 +20,7 @@ export async function runSuite(onOutcome: (outcome: Outcome) => void): Promise<v
     }
     const outcome: Outcome = { name: each.name }
     try {
-      await runCase({ taladb, receiver, path }, each)
+      await runCase({ taladb, webdb, receiver, path }, each)
     } catch (error) {
       outcome.error = String(error)
     }

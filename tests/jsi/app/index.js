@@ -1,6 +1,7 @@
 // The app that the tests run in the host. ../cases calls its methods.
 import './platform'
 import * as taladb from 'taladb'
+import * as webdb from 'taladb/webdb'
 import { openJob } from '../../../demo/job.mjs'
 import { runSuite } from '../../suite'
 import { changeAppState } from './platform/react-native'
@@ -13,7 +14,7 @@ const notes = () => db.collection('notes')
 
 serve({
   runSuite: (receiver) =>
-    runSuite({ taladb, receiver, path: (name) => name }, (name, error) =>
+    runSuite({ taladb, webdb, receiver, path: (name) => name }, (name, error) =>
       notify({ name, error: error && describe(error) }),
     ),
 

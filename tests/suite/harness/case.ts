@@ -6,6 +6,8 @@ import { createInbox } from './inbox'
 export interface SuiteHost {
   /** The package's module namespace. Untyped, as many cases pass what its types forbid. */
   taladb: any
+  /** The namespace of 'taladb/webdb'. */
+  webdb: any
   /** A database name in a scratch folder. */
   path(name: string): string
   /** The base URL of tests/support/receiver.mjs. */
@@ -67,6 +69,7 @@ function createContext(host: SuiteHost) {
 
   const context = {
     taladb: host.taladb,
+    webdb: host.webdb,
     /** What has gone to console.warn during the case. */
     warnings: [] as string[],
 

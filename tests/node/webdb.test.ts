@@ -1,0 +1,40 @@
+import Ajv from 'ajv'
+import { existsSync } from 'node:fs'
+import { spawnSync } from 'node:child_process'
+import { dirname, join } from 'node:path'
+import { pathToFileURL } from 'node:url'
+import { found, HOME, indexed, defined, numbered } from '../suite/webdb/setup'
+import { testsOnNode } from '../support/node-host'
+
+const test = testsOnNode()
+
+function treesOf(minimum: number) {
+  const properties = { kind: { type: 'string' }, years: { type: 'integer', minimum } }
+  return { validate: new Ajv().compile({ type: 'object', properties, required: ['kind'] }) }
+}
+
+test('a compiled JSON Schema validates, and a change to it rebuilds the table', async (t) => {
+  const files = numbered([{ kind: 'Cox', years: 3 }, { years: 3 }, { kind: 'Bosc', years: -1 }])
+  const { webdb, items, name } = await indexed(t, treesOf(0), files)
+  expect(await found(items.query())).toBe('00')
+  await expect(items.put(`${HOME}/a.json`, {})).rejects.toMatchObject({ code: 'VALIDATION_FAILED' })
+  await webdb.close()
+  expect(await defined(t, { items: treesOf(0) }, name).open()).toEqual({ rebuilds: [] })
+  expect(await defined(t, { items: treesOf(5) }, name).open()).toEqual({ rebuilds: ['items'] })
+})
+
+test('the default name is "webdb", and an ES module ends once its WebDB is closed', async (t) => {
+  const cwd = dirname(t.path())
+  const program = `
+    import { WebDB } from '${pathToFileURL('dist/webdb-node.mjs')}'
+    const webdb = new WebDB()
+    webdb.define('items')
+    webdb.open().then(() => webdb.indexArchive('local://me')).then(() => webdb.close())`
+  const options = { cwd, encoding: 'utf8', timeout: 30_000 } as const
+  const { status, stderr } = spawnSync(
+    process.execPath,
+    ['--input-type=module', '-e', program],
+    options,
+  )
+  expect([status, stderr, existsSync(join(cwd, 'webdb'))]).toEqual([0, '', true])
+})

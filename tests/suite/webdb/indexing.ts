@@ -1,0 +1,131 @@
+import { equal, rejects } from '../harness/assert'
+import { topic } from '../harness/case'
+import { failure, MemoryArchive, opening } from './archive'
+import { found, HOME, indexed, opened } from './setup'
+
+const { cases, test } = topic('WebDB indexing')
+export default cases
+
+test('a watched source is followed through puts, deletes and failed validation', async (t) => {
+  const validate = (record: any) => record.good
+  const files = { '/a.json': { good: 1 }, '/b.json': { good: 1 } }
+  const { items, archive, errors } = await indexed(t, { validate }, files)
+  archive.set('/a.json', undefined)
+  archive.set('/b.json', { good: 0 })
+  archive.set('/c.json', { good: 1 })
+  await t.until(async () => (await found(items.query())) === 'c', 'the changes')
+  archive.emit('invalidated', '/d.json')
+  equal([archive.downloads, errors], [['/d.json'], []])
+})
+
+test('an archive may have watch in place of createFileActivityStream', async (t) => {
+  const archive: any = new MemoryArchive(HOME)
+  archive.watch = archive.createFileActivityStream
+  archive.createFileActivityStream = archive.commit = undefined
+  const webdb = await opened(t, { items: {} })
+  await webdb.indexArchive(archive)
+  await webdb.items.put(`${HOME}/a.json`, {})
+  archive.set('/b.json', {})
+  await t.until(async () => (await webdb.items.count()) === 2, 'the new file')
+})
+
+test('a source has one watcher, until watch: false, unindexing or closing', async (t) => {
+  const { webdb, archive } = await indexed(t, {})
+  const ends = [
+    () => webdb.indexArchive(HOME, { watch: false }),
+    () => webdb.unindexArchive(HOME),
+    () => webdb.close(),
+  ]
+  for (const end of ends) {
+    await webdb.indexArchive([HOME, `${HOME}/`])
+    equal(archive.streams.size, 1)
+    await end()
+    await t.until(() => archive.streams.size === 0, 'the watcher to close')
+  }
+})
+
+test('unindexing removes the records of one source, and indexing brings them back', async (t) => {
+  const { webdb, items, archive } = await indexed(t, {}, { '/a.json': {} })
+  const other = new MemoryArchive(`${HOME}.too`, { '/b.json': {} })
+  await webdb.indexArchive(other)
+  equal([webdb.listSources(), webdb.isSource(HOME)], [[HOME, other.url], true])
+  await webdb.unindexArchive(archive)
+  equal([webdb.listSources(), webdb.isSource(HOME)], [[other.url], false])
+  equal([await found(items.query()), archive.files.size], ['b', 1])
+  await webdb.indexArchive(HOME)
+  equal(await items.count(), 2)
+})
+
+test('single files are indexed and unindexed without their source', async (t) => {
+  const archive = new MemoryArchive(HOME, { '/a.json': {}, '/b.json': {}, '/c.json': {} })
+  const webdb = await opened(t, { items: {} }, t.path(), { DatArchive: opening(archive) })
+  await webdb.indexFile(`${HOME}/a.json`)
+  await webdb.indexFile(archive, '/b.json')
+  // A site's own URL names no file.
+  await webdb.unindexFile(HOME)
+  equal(
+    [await found(webdb.items.query()), webdb.listSources(), archive.streams.size],
+    ['a b', [], 0],
+  )
+  await webdb.unindexFile(archive, '/a.json')
+  await webdb.unindexFile(`${HOME}/b.json`)
+  equal([await webdb.items.count(), archive.files.size], [0, 3])
+  await rejects(webdb.indexFile(archive, '/../a.json'), 'INVALID_ARGUMENT')
+})
+
+test('naming a watched source by another instance does not end its watching', async (t) => {
+  const { webdb, items, archive } = await indexed(t, {}, { '/a.json': {} })
+  await webdb.indexFile(Object.create(archive), '/a.json')
+  await items.listRecordFiles(Object.create(archive))
+  equal(archive.streams.size, 1)
+  archive.set('/b.json', {})
+  await t.until(async () => (await items.count()) === 2, 'the new file')
+})
+
+test('bad files are skipped and reported, and the rest are indexed', async (t) => {
+  const bad = {
+    '/cut.json': '{"a":',
+    '/list.json': '[]',
+    '/null.json': 'null',
+    '/huge.json': `{"a":"${'x'.repeat(8 * 1024 * 1024)}"}`,
+    '/wide.json': `{"a":"${'木'.repeat(3 * 1024 * 1024)}"}`,
+    '/deep.json': `${'{"a":'.repeat(200)}0${'}'.repeat(200)}`,
+    '/infinite.json': '{"a":1e999}',
+    '/x/../../out.json': '{}',
+    '/thrown.json': '{"fail":true}',
+  }
+  const preprocess = (record: any) => {
+    if (record.fail) throw new Error('from the callback')
+  }
+  const good = { '/bom.json': '\ufeff{}', '/long.json': { a: 'y'.repeat(100_000) } }
+  const { items, errors, archive } = await indexed(
+    t,
+    { index: 'a', preprocess, filePattern: /json$/ },
+    { ...bad, ...good },
+  )
+  equal(await found(items.query()), 'bom long')
+  equal(errors.map(([, , error]) => error.path).sort(), Object.keys(bad).sort())
+  equal(archive.reads.includes('/x/../../out.json'), false)
+})
+
+test('a file that cannot be read is asked for again by the next pass', async (t) => {
+  const { webdb, items, archive, errors } = await indexed(t, {})
+  await webdb.indexArchive(HOME, { watch: false })
+  archive.fails = (path) => (path === '/a.json' ? failure('BusyError') : undefined)
+  for (const path of ['/a.json', '/b.json']) archive.set(path, {})
+  await webdb.indexArchive(HOME)
+  equal([await found(items.query()), errors.length], ['b', 1])
+  archive.fails = () => undefined
+  await webdb.indexArchive(HOME)
+  equal(await found(items.query()), 'a b')
+})
+
+test('a source that never answers holds up neither the others nor closing', async (t) => {
+  const { webdb, items } = await indexed(t, {})
+  const silent = new MemoryArchive('dat://silent.test')
+  silent.getInfo = () => new Promise(() => {})
+  const indexing = webdb.indexArchive(silent)
+  await items.put(`${HOME}/a.json`, {})
+  await webdb.close()
+  equal(await indexing, undefined)
+})

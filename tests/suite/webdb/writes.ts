@@ -1,0 +1,118 @@
+import { equal, rejects, rejectsWith } from '../harness/assert'
+import { topic } from '../harness/case'
+import { times } from '../harness/documents'
+import { failure, MemoryArchive } from './archive'
+import { HOME, indexed, numbered, opened } from './setup'
+
+const { cases, test } = topic('WebDB writes')
+export default cases
+
+const A = `${HOME}/a.json`
+
+test("a function's returned record counts, or else its edits in place", async (t) => {
+  const { items, archive } = await indexed(t, {})
+  equal([await items.update(A, { n: 1 }), await items.update(A, () => ({}))], [0, 0])
+  const count = (record: any) => (record ? { n: record.n + 1 } : { n: 1 })
+  equal([await items.upsert(A, count), await items.upsert(A, count)], [1, 1])
+  equal(await items.update(A, (record: any) => record.n++), 1)
+  equal(await items.query().update((record: any) => ({ m: record.n })), 1)
+  equal([await items.get(A), archive.json('/a.json'), archive.commits], [{ m: 3 }, { m: 3 }, 4])
+})
+
+test("a query's put replaces each of its records", async (t) => {
+  const { items } = await indexed(t, { index: 'n' }, numbered([{ n: 1 }, { n: 2 }, { n: 3 }]))
+  equal(await items.where('n').above(1).put({ m: 0 }), 2)
+  equal(await items.toArray(), [{ n: 1 }, { m: 0 }, { m: 0 }])
+  equal([await items.delete(undefined), await items.query().delete()], [0, 3])
+})
+
+test('concurrent updates of one record do not lose each other', async (t) => {
+  const { items, archive } = await indexed(t, {}, { '/a.json': { n: 0 } })
+  const add = async (record: any) => ({ n: (await record.n) + 1 })
+  await Promise.all(times(20, (at) => (at % 2 ? items.update(A, add) : items.query().update(add))))
+  equal([await items.get(A), archive.json('/a.json')], [{ n: 20 }, { n: 20 }])
+})
+
+test('an update keeps an edit of the file that has not been indexed yet', async (t) => {
+  const { items, archive, webdb } = await indexed(t, {}, { '/a.json': { n: 0 } })
+  await webdb.indexArchive(HOME, { watch: false })
+  archive.set('/a.json', { n: 1 })
+  await items.update(A, { m: 2 })
+  equal(archive.json('/a.json'), { n: 1, m: 2 })
+})
+
+test('an upsert does not overwrite a file that could not be read', async (t) => {
+  const { items, archive, webdb } = await indexed(t, {})
+  await webdb.indexArchive(HOME, { watch: false })
+  archive.set('/a.json', { n: 1 })
+  const errors = [failure('BusyError')]
+  const [error] = errors
+  archive.fails = (path) => (path ? errors.pop() : undefined)
+  await rejectsWith(items.upsert(A, { m: 2 }), error)
+  equal(archive.json('/a.json'), { n: 1 })
+})
+
+test('a read-only source rejects, and a query then writes to no other', async (t) => {
+  const { items, webdb, archive } = await indexed(t, {}, { '/a.json': { n: 0 } })
+  const theirs = new MemoryArchive('dat://theirs.test', { '/a.json': {} })
+  theirs.isOwner = false
+  await webdb.indexArchive(theirs)
+  for (const method of ['put', 'update', 'upsert', 'delete']) {
+    await rejects(items[method](`${theirs.url}/a.json`, {}), 'READ_ONLY', theirs.url)
+    if (method !== 'upsert') await rejects(items.query()[method]({ n: 1 }), 'READ_ONLY')
+  }
+  equal([archive.log.length, theirs.log.length, await items.count()], [1, 1, 2])
+})
+
+test('a refused write changes neither the file nor the record', async (t) => {
+  const error = new Error('from the callback')
+  const failOn = (step: string) => (record: any) => {
+    if (record.fail === step) throw error
+    return record.fail !== 'quietly'
+  }
+  const steps = ['validate', 'preprocess', 'serialize']
+  const definition = Object.fromEntries(steps.map((step) => [step, failOn(step)]))
+  const { items, archive } = await indexed(t, definition, { '/a.json': { n: 0 } })
+  for (const fail of steps) await rejectsWith(items.put(A, { fail }), error)
+  await rejects(items.update(A, { fail: 'quietly' }), 'VALIDATION_FAILED')
+  await rejects(items.put(`${HOME}/a.txt`, {}), 'INVALID_ARGUMENT', 'filePattern')
+  await rejects(items.put(`${HOME}/../a.json`, {}), 'INVALID_ARGUMENT', 'inside')
+  for (const record of [null, [], { n: NaN }])
+    await rejects(items.put(A, record), 'INVALID_DOCUMENT')
+  await rejects(
+    items.put(A, JSON.parse(`${'{"a":'.repeat(120)}0${'}'.repeat(120)}`)),
+    'LIMIT_EXCEEDED',
+  )
+  equal([archive.log.length, await items.toArray()], [1, [{ n: 0 }]])
+})
+
+test("a record's own fields stay data, whatever their names", async (t) => {
+  const text = '{"_id":1,"_v":"x","url":"u","origin":"o","k0":0,"__proto__":{"a":1},"$date":2}'
+  const { items, archive } = await indexed(t, {}, { '/a.json': text })
+  await items.update(A, {})
+  equal([await items.get(A), archive.json('/a.json')], [JSON.parse(text), JSON.parse(text)])
+  equal(await items.where('origin').equals(HOME).urls(), [A])
+})
+
+test('a helper table takes any URL, and no file', async (t) => {
+  const webdb = await opened(t, { items: {}, marks: { helperTable: true, index: 'n' } })
+  const { marks, items } = webdb
+  await webdb.indexArchive(new MemoryArchive(HOME, { '/a.json': {} }))
+  const urls = ['https://far.test/page?q=%41#top', 'urn:isbn:1', HOME]
+  for (const [n, url] of urls.entries()) equal(await marks.put(url, { n }), url)
+  equal(await marks.orderBy('n').urls(), urls)
+  equal([await marks.update(urls[0], { n: 5 }), await marks.delete(HOME)], [1, 1])
+  equal(await marks.get(urls[0]), { n: 5 })
+  // The same URL in two tables is two records, so this does not wait for itself.
+  await items.update(A, async () => void (await marks.put(A, { n: 9 })))
+  await webdb.unindexArchive(HOME)
+  equal(await marks.orderBy('n').keys(), [1, 5, 9])
+})
+
+test('closing finishes the writes that were asked for', async (t) => {
+  const { items, webdb, archive } = await indexed(t, {}, numbered([{}, {}]))
+  const writes = [items.query().update({ n: 1 }), items.put(`${HOME}/z.json`, {}), webdb.close()]
+  equal(await Promise.all(writes), [2, `${HOME}/z.json`, undefined])
+  equal(archive.json('/01.json'), { n: 1 })
+  await rejects(items.put(A, {}), 'DATABASE_CLOSED')
+})
