@@ -2,8 +2,9 @@
 import { mkdtempSync, rmSync } from 'node:fs'
 import { cpus, tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { requirePeer } from './peers/load.mjs'
 
-const BENCHMARKS = ['backlog', 'scale']
+const BENCHMARKS = ['backlog', 'scale', 'webdb']
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : BENCHMARKS
 const unknown = names.find((name) => !BENCHMARKS.includes(name))
@@ -16,7 +17,7 @@ console.log(`${cpus().length} cores of ${cpus()[0].model}, Node.js ${process.ver
 for (const name of names) {
   const folder = mkdtempSync(join(tmpdir(), 'taladb-bench-'))
   try {
-    await (await import(`./${name}.mjs`)).run(folder)
+    await (await import(`./${name}.mjs`)).run(folder, requirePeer)
   } finally {
     rmSync(folder, { recursive: true, force: true })
   }
