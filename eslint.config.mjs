@@ -52,6 +52,11 @@ export default defineConfig(
     },
   },
   {
+    // Parts of these run in the page.
+    files: ['tests/browser/**'],
+    languageOptions: { globals: { ...globals.browser, taladb: false, db: true, notes: true } },
+  },
+  {
     files: ['tests/**'],
     languageOptions: { globals: globals.jest },
     rules: { '@typescript-eslint/no-explicit-any': 'off' },

@@ -12,5 +12,7 @@ if (!existsSync(file)) {
 process.loadEnvFile(file)
 process.env.TOKEN = process.env.EXPO_PUBLIC_TOKEN ?? ''
 process.env.SIGNING_SECRET = process.env.EXPO_PUBLIC_SIGNING_SECRET ?? ''
+// Where "npm run web" serves the app.
+process.env.ALLOWED_ORIGINS ??= 'http://localhost:8081'
 
 await import('./receiver/server.js')

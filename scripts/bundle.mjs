@@ -1,11 +1,13 @@
 import { chmodSync } from 'node:fs'
 import { join } from 'node:path'
+import { bundleBrowserParts, payload } from './bundle-browser.mjs'
 import { replaceFile, root, StepFailed, tool } from './shell.mjs'
 
 /** Each entry becomes dist/<name> in its target's formats. List it in package.json too. */
 const ENTRIES = [
   { name: 'node', source: 'hosts/node/index.ts', target: 'node' },
   { name: 'react-native', source: 'hosts/react-native/index.ts', target: 'react-native' },
+  { name: 'browser', source: 'hosts/browser/index.ts', target: 'browser' },
   { name: 'react', source: 'react/index.ts', target: 'react' },
   { name: 'webdb', source: 'webdb/index.ts', target: 'portable' },
   { name: 'webdb-node', source: 'webdb/node.ts', target: 'node' },
@@ -54,6 +56,7 @@ const TARGETS = {
     mjs: { format: 'esm', platform: 'node', target: 'node20' },
     cjs: NODE_CJS,
   },
+  browser: { mjs: { format: 'esm', platform: 'browser', target: 'es2020', plugins: [payload] } },
   jest: { cjs: NODE_CJS },
   'react-native': {
     js: {
@@ -88,6 +91,7 @@ export async function bundle(names = []) {
   const { build } = await import('esbuild')
   for (const { name, source, target } of ENTRIES) {
     if (names.length > 0 && !names.includes(name)) continue
+    if (target === 'browser') await bundleBrowserParts()
     for (const [extension, options] of Object.entries(TARGETS[target])) {
       const { outputFiles } = await build({
         absWorkingDir: root,
@@ -111,7 +115,8 @@ export async function bundle(names = []) {
 export function declare() {
   tool('typescript', ['-p', 'tsconfig.build.json'], 'tsc')
   for (const { name, source, target } of ENTRIES) {
-    if (target === 'command') continue
+    // The browser's entry exports what Node's does, and shares its declarations.
+    if (target === 'command' || target === 'browser') continue
     const pointer = `export * from './types/${source.replace(/\.tsx?$/, '.js')}'\n`
     for (const extension of Object.keys(TARGETS[target])) {
       replaceFile(join(root, 'dist', `${name}.d.${extension.replace('js', 'ts')}`), pointer)

@@ -1,6 +1,7 @@
 // The commands of package.json. Each installs and builds what it needs, so any can come first.
 import { existsSync } from 'node:fs'
 import { ADDON, buildAddon, needRust } from './addon.mjs'
+import { buildWasm, hasWasmToolchain, lintWasm } from './build-wasm.mjs'
 import { bundle, declare } from './bundle.mjs'
 import { install } from './install.mjs'
 import { need, node, run, StepFailed, tool } from './shell.mjs'
@@ -14,11 +15,18 @@ const COMMANDS = {
 
   async build() {
     buildAddon()
+    if (hasWasmToolchain()) buildWasm()
+    else console.log('The WebAssembly is left out: "npm run build:wasm" names the tools it needs.')
     await bundle()
     declare()
   },
 
   'build:js': bundle,
+
+  async 'build:wasm'() {
+    buildWasm()
+    await bundle(['browser'])
+  },
 
   async demo(args) {
     buildAddon()
@@ -43,9 +51,11 @@ const COMMANDS = {
     need('cargo clippy', 'Run "rustup component add clippy".')
     run('cargo', ['fmt', '--all', '--check'])
     run('cargo', ['clippy', '--workspace', '--all-targets', '--', '-D', 'warnings'])
+    if (hasWasmToolchain()) lintWasm()
+    else console.log('rust/wasm is not linted: "npm run build:wasm" names the tools it needs.')
     tool('prettier', ['--check', '.'])
     tool('eslint', ['--max-warnings=0', '.'])
-    tool('typescript', [], 'tsc')
+    for (const project of ['.', 'src/hosts/browser']) tool('typescript', ['-p', project], 'tsc')
   },
 
   /** Runs before a pack and in an install from git. A release's own binaries stay as they are. */
@@ -82,6 +92,13 @@ const COMMANDS = {
     needRust()
     await bundle()
     node('tests/jsi/run.mjs', args)
+  },
+
+  async 'test:browser'(args) {
+    buildAddon()
+    buildWasm()
+    await bundle()
+    node('tests/browser/run.mjs', args)
   },
 
   'test:cross': (args) => node('tests/cross/run.mjs', args),

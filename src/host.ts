@@ -1,3 +1,5 @@
+import type { ChannelName, Failure, Steering } from './engine/protocol'
+
 /**
  * One JS runtime's line to the Rust core. It carries the protocol's messages and knows nothing
  * of their meaning.
@@ -9,6 +11,10 @@ export interface Engine {
   listen(receive: (batch: string) => void): void
   /** Tells a host that exits when idle whether a reply is still awaited. */
   keepAlive?(awaited: boolean): void
+  /** Tells a host that may have to send a request again that it has been answered. */
+  answered?(call: number, failure: Failure | undefined): void
+  /** Tells the other tabs that have the database open, ahead of any later request. */
+  steer?(handle: number, channel: ChannelName, steering: Steering): void
 }
 
 /** A config file's parsed content, not yet checked. */

@@ -2,7 +2,7 @@ import { check, COUNT, DURATION, FUNCTION, NAME, NAMES } from '../arguments'
 import { checkHeaders } from '../config/check'
 import type { ChannelConfig, HeaderSource, SyncConfig, WebhookConfig } from '../config/types'
 import { ignore, type Connection } from '../engine/connection'
-import type { ChannelName } from '../engine/protocol'
+import type { ChannelName, Steering } from '../engine/protocol'
 import { after } from '../timers'
 import type { Delivery, DeliveryStatus } from '../types/delivery'
 import { toJson } from '../values/encode'
@@ -24,6 +24,10 @@ const UNKNOWN: DeliveryStatus = {
   lastError: null,
   bytes: 0,
   oldestPendingAt: null,
+}
+
+function outdatedHeaders(): never {
+  throw new Error('Another tab has called clear() or setHeaders(). Call setHeaders() in this one.')
 }
 
 /** `webhook` or `sync` on one open file: its status, its sender and the app's controls. */
@@ -52,6 +56,8 @@ export class Channel implements Sending {
       if ('status' in notice && notice.status[0] === name) this.update(notice.status[1])
       else if ('wake' in notice && notice.wake === name) this.sender?.wake()
       else if ('cleared' in notice && notice.cleared === name) this.sender?.abandon()
+      else if ('restarted' in notice) this.sender?.restart?.()
+      else if ('steered' in notice && notice.steered[0] === name) this.follow(notice.steered[1])
     })
   }
 
@@ -69,10 +75,10 @@ export class Channel implements Sending {
     pause: () => this.pause(true),
     resume: () => this.pause(false),
     setHeaders: (headers) => {
-      this.headers =
+      const source =
         typeof headers === 'function' ? headers : checkHeaders(headers, `${this.name}.headers`)
-      // Held to the end of this turn, so that a `clear` on the next line is still in time.
-      void Promise.resolve().then(this.hold())
+      this.replaceHeaders(source)
+      this.steer({ headers: typeof source === 'function' ? 'function' : source })
       this.nudge()
     },
     pendingIds: async (collection) => {
@@ -90,6 +96,7 @@ export class Channel implements Sending {
     clear: () => {
       const resume = this.hold()
       this.sender?.abandon()
+      this.steer({ cleared: true })
       return this.connection.write<number>(this.request('clear')).finally(resume)
     },
   }
@@ -163,9 +170,35 @@ export class Channel implements Sending {
     return this.connection.write(this.request(operation, { [key]: names }))
   }
 
+  private replaceHeaders(source: HeaderSource): void {
+    this.headers = source
+    // Held to the end of this turn, so that a `clear` on the next line is still in time.
+    void Promise.resolve().then(this.hold())
+  }
+
+  private steer(steering: Steering): void {
+    this.connection.link.engine.steer?.(this.connection.handle, this.name, steering)
+  }
+
+  /** Another tab may have changed the user, whose events must not go with this tab's token. */
+  private follow(steering: Steering): void {
+    const hasFunction = typeof this.headers === 'function'
+    if ('paused' in steering) this.setPaused(steering.paused)
+    else if ('cleared' in steering) {
+      this.sender?.abandon()
+      if (hasFunction || Object.keys(this.headers).length > 0) this.replaceHeaders(outdatedHeaders)
+    } else if (steering.headers !== 'function') this.replaceHeaders(steering.headers)
+    else if (!hasFunction) this.replaceHeaders(outdatedHeaders)
+  }
+
   private pause(paused: boolean): void {
-    this.paused = paused
+    this.steer({ paused })
     this.connection.tell(this.request('pause', { paused }))
+    this.setPaused(paused)
+  }
+
+  private setPaused(paused: boolean): void {
+    this.paused = paused
     this.sender?.wake()
     if (paused) return this.update(this.status)
     // The core's own word follows, and until then a flush must not take this for a pause.

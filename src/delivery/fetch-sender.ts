@@ -45,6 +45,16 @@ export class FetchSender implements Sender {
     this.flights.forEach((end) => end('withdrawn'))
   }
 
+  restart(): void {
+    // No report may leave before the last is forgotten.
+    const wasAsking = this.asking
+    this.asking = true
+    this.abandon()
+    this.reports = []
+    this.asking = wasAsking
+    this.askSoon()
+  }
+
   async stop(): Promise<void> {
     this.stopped = true
     this.abandon()

@@ -15,6 +15,8 @@ export interface Sender {
   wake(): void
   /** Gives up every request that has been given out, even one that still awaits its headers. */
   abandon(): void
+  /** Abandons without a report, since a new engine gives the same tickets to other events. */
+  restart?(): void
   /** Abandons, and resolves once the core knows of every request that had ended. */
   stop(): Promise<void>
 }

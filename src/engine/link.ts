@@ -20,7 +20,7 @@ export class Link {
   private awaited = 0
   private alive = false
 
-  constructor(private readonly engine: Engine) {
+  constructor(readonly engine: Engine) {
     engine.listen((batch) => {
       this.receive(batch)
       this.keepAlive()
@@ -60,6 +60,7 @@ export class Link {
         this.listeners.get(kind)?.(content as Notice)
         continue
       }
+      this.engine.answered?.(number, kind === FAILED ? (content as Failure) : undefined)
       const call = this.calls.get(number)
       if (!call) continue
       this.calls.delete(number)

@@ -13,7 +13,15 @@ export interface Failure {
   message: string
 }
 
+/** What an app did to a channel that binds its other tabs too. A function cannot be passed on. */
+export type Steering =
+  { paused: boolean } | { headers: Record<string, string> | 'function' } | { cleared: true }
+
 export type Notice =
+  /** This and the next come from a browser's host, not from the core. */
+  | { steered: [ChannelName, Steering] }
+  /** Another engine has taken over, which knows nothing of the requests under way. */
+  | { restarted: true }
   | { status: [ChannelName, DeliveryStatus] }
   | { wake: ChannelName }
   | { cleared: ChannelName }

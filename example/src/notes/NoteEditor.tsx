@@ -71,7 +71,7 @@ export function NoteEditor({ note, onClose }: Props): ReactNode {
                 autoFocus={!note}
                 value={title}
                 onChangeText={setTitle}
-                style={[typography.title, { color: colors.text }]}
+                style={[typography.title, styles.field, { color: colors.text }]}
               />
               <TextInput
                 aria-label="Text"
@@ -80,7 +80,7 @@ export function NoteEditor({ note, onClose }: Props): ReactNode {
                 multiline
                 value={body}
                 onChangeText={setBody}
-                style={[typography.body, styles.body, { color: colors.text }]}
+                style={[typography.body, styles.field, styles.body, { color: colors.text }]}
               />
             </View>
           </KeyboardAvoidingView>
@@ -92,5 +92,7 @@ export function NoteEditor({ note, onClose }: Props): ReactNode {
 
 const styles = StyleSheet.create({
   bar: { flexDirection: 'row', paddingVertical: space.m, paddingRight: space.l },
+  // The caret shows the focus. A browser's own ring would box in the whole page.
+  field: { outlineStyle: 'solid', outlineWidth: 0 },
   body: { flex: 1, textAlignVertical: 'top' },
 })

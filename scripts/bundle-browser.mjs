@@ -1,0 +1,41 @@
+// The files that dist/browser.mjs needs beside it.
+import { existsSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { gzipSync } from 'node:zlib'
+import { WASM_FILE } from './build-wasm.mjs'
+import { replaceFile, root } from './shell.mjs'
+
+const PAYLOAD = 'browser-payload.mjs'
+
+// Jest's jsdom asks for the browser's build, but has neither workers nor OPFS.
+const COMMONJS = `'use strict'
+module.exports =
+  typeof jest === 'undefined' ? require('./browser.mjs') : jest.requireActual('./node.cjs')
+`
+
+/** Leaves the payload a module of its own, for the app's bundler to load on demand. */
+export const payload = {
+  name: 'payload',
+  setup(build) {
+    build.onResolve({ filter: /^\.\/payload$/ }, () => ({ path: `./${PAYLOAD}`, external: true }))
+  },
+}
+
+export async function bundleBrowserParts() {
+  const { build } = await import('esbuild')
+  const { outputFiles } = await build({
+    absWorkingDir: root,
+    entryPoints: ['src/hosts/browser/worker/index.ts'],
+    bundle: true,
+    format: 'iife',
+    target: 'es2022',
+    minify: true,
+    write: false,
+  })
+  const wasm = existsSync(WASM_FILE) ? gzipSync(readFileSync(WASM_FILE), { level: 9 }) : ''
+  const source =
+    `export const script = ${JSON.stringify(outputFiles[0].text)}\n` +
+    `export const wasmGzip = '${wasm.toString('base64')}'\n`
+  replaceFile(join(root, 'dist', PAYLOAD), source)
+  replaceFile(join(root, 'dist/browser.cjs'), COMMONJS)
+}

@@ -1,0 +1,94 @@
+import { MEMORY } from '../../database'
+import type { ChannelName, Failure, Steering } from '../../engine/protocol'
+import { messageOf } from '../../errors'
+import type { Engine } from '../../host'
+import { Member } from './member'
+import { fileLock } from './messages'
+import { argumentsOf, bodyOf, headOf, refusalOf, replyOf, type Head } from './requests'
+import { removeDatabase } from './worker/folder'
+
+const CLOSED: Failure = {
+  code: 'DATABASE_CLOSED',
+  message: 'The database is closed. Open it again to use it.',
+}
+
+const IN_USE: Failure = {
+  code: 'DATABASE_IN_USE',
+  message: 'The database is open, in this tab or another. Close it everywhere, then delete it.',
+}
+
+function whatIsMissing(name: string): Failure | undefined {
+  const refusal = (message: string): Failure => ({ code: 'CANNOT_OPEN', message })
+  if (typeof Worker === 'undefined') {
+    return refusal(
+      "This is TalaDB's build for browsers, and there are no Web Workers here. " +
+        'In an app that renders on a server, open the database in an effect.',
+    )
+  }
+  if (name === MEMORY || (navigator.locks && typeof navigator.storage?.getDirectory === 'function'))
+    return undefined
+  return refusal(
+    'This page has no origin private file system (OPFS) or no Web Locks. Both need a current ' +
+      `browser, and https:// or localhost. '${MEMORY}' works without them, and keeps nothing.`,
+  )
+}
+
+/** Gives each request to the database that it is for. */
+export class BrowserEngine implements Engine {
+  private readonly members = new Map<number, Member>()
+  private receive: (batch: string) => void = () => {}
+  /** The locks of the databases closed so far are free. */
+  private freed: Promise<unknown> = Promise.resolve()
+
+  listen(receive: (batch: string) => void): void {
+    this.receive = receive
+  }
+
+  send(request: string): string {
+    const head = headOf(request)
+    if (head.route === 'h' && head.operation !== 'close') {
+      const { path } = argumentsOf<{ path: string }>(request)
+      const missing = whatIsMissing(path)
+      if (missing) return refusalOf(head.call, missing)
+      if (head.operation === 'open') return this.open(head, path, bodyOf(request))
+      void this.delete(head.call, path).then(this.receive)
+      return ''
+    }
+    return this.members.get(head.handle)?.send(head, request) ?? refusalOf(head.call, CLOSED)
+  }
+
+  answered(call: number, failure: Failure | undefined): void {
+    for (const member of this.members.values()) {
+      member.answered(call, failure)
+      if (!member.isDone) continue
+      this.members.delete(member.handle)
+      this.freed = this.freed.then(() => member.left)
+    }
+  }
+
+  steer(handle: number, channel: ChannelName, steering: Steering): void {
+    this.members.get(handle)?.steer(channel, steering)
+  }
+
+  /** A second open of a name joins the first, and is answered with its handle. */
+  private open(head: Head, name: string, body: string): string {
+    const isSame = (member: Member): boolean => member.name === name && !member.left
+    const known = name === MEMORY ? undefined : [...this.members.values()].find(isSame)
+    const member = known ?? new Member(name, head.handle, this.receive)
+    this.members.set(member.handle, member)
+    return member.send(head, `h ${head.call} ${member.handle} 0 ${body}`)
+  }
+
+  private async delete(call: number, name: string): Promise<string> {
+    try {
+      await this.freed
+      return await navigator.locks.request(fileLock(name), { ifAvailable: true }, async (lock) =>
+        lock ? replyOf(call, await removeDatabase(name)) : refusalOf(call, IN_USE),
+      )
+    } catch (error) {
+      const { code } = error as { code?: unknown }
+      const known = typeof code === 'string' ? (code as Failure['code']) : 'IO_ERROR'
+      return refusalOf(call, { code: known, message: messageOf(error) })
+    }
+  }
+}

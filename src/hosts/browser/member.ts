@@ -1,0 +1,232 @@
+import { MEMORY } from '../../database'
+import { ignore } from '../../engine/connection'
+import type { ChannelName, Failure, Notice, Steering } from '../../engine/protocol'
+import { messageOf } from '../../errors'
+import { warn } from '../../warn'
+import { Journal, type Blocks } from './journal'
+import { loadWorker, type StartWorker } from './load'
+import { takeLock } from './locks'
+import { clientLock, fileLock } from './messages'
+import { Owner, type Home } from './owner'
+import { argumentsOf, noticeOf, refusalOf, replyOf, type Head } from './requests'
+import { lineOf, lobbyOf, newClient } from './tab-messages'
+import type { Decision, FromOwner, ToOwner } from './tab-messages'
+
+/** Keeps a worker that crashes at every start from taking the whole processor. */
+const RESTART_MS = 250
+
+const CHANNELS = ['webhook', 'sync'] as const
+
+const INTERRUPTED: Failure = {
+  code: 'TRANSACTION_ENDED',
+  message:
+    'The transaction was rolled back, because the tab or worker that had the file went away. ' +
+    'Run it again.',
+}
+
+const BLOCKED: Failure = {
+  code: 'CANNOT_OPEN',
+  message: `TalaDB's worker did not start. A Content Security Policy must allow "worker-src blob:".`,
+}
+
+const MEMORY_LOST: Failure = {
+  code: 'DATABASE_CLOSED',
+  message: `The worker that held this '${MEMORY}' database has crashed. Open a new one.`,
+}
+
+/** This tab's hold on one database, from open to close, whichever tabs own the file meanwhile. */
+export class Member implements Home {
+  readonly client: string
+  /** The database is closed here, or never opened. */
+  isDone = false
+  /** Set once it is done or has failed. Resolves when its locks are free. */
+  left: Promise<unknown> | undefined
+  private readonly journal: Journal
+  private readonly decisions = new Map<string, Decision>()
+  private readonly leaving = new AbortController()
+  private readonly locks: (() => Promise<void>)[] = []
+  private startWorker: StartWorker | undefined
+  private line: BroadcastChannel | undefined
+  private owner: Owner | undefined
+  private term: string | undefined
+  private failure: Failure | undefined
+
+  constructor(
+    readonly name: string,
+    readonly handle: number,
+    private readonly receive: (batch: string) => void,
+  ) {
+    this.client = newClient(name)
+    this.journal = new Journal(name, handle)
+    this.enter().catch((error: unknown) => {
+      if (!this.left) this.fail({ code: 'CANNOT_OPEN', message: messageOf(error) })
+    })
+  }
+
+  /** Returns a batch if the request is answered at once. */
+  send(head: Head, request: string): string {
+    this.journal.asked(head, request)
+    if (this.failure) return this.lastAnswer(head, this.failure)
+    this.post({ request, settled: this.journal.settled })
+    return ''
+  }
+
+  answered(call: number, failure: Failure | undefined): void {
+    if (failure && call === this.journal.reopening) {
+      warn(`"${this.name}" could not be taken over from another tab: ${failure.message}`)
+      return this.fail(failure)
+    }
+    const entry = this.journal.answered(call, failure !== undefined)
+    const operation = entry?.head.operation
+    if (operation === 'close' || (operation === 'open' && !this.journal.isOpen)) {
+      this.isDone = true
+      this.leave()
+    } else if (operation === 'attach' && !failure) this.attached(argumentsOf(entry!.request))
+  }
+
+  steer(channel: ChannelName, steering: Steering): void {
+    this.decide(channel, steering)
+    // Whichever tab knows of the new user must be the one that sends.
+    const latest = this.decisions.get(`${channel} enabled`)
+    const own = this.journal.settings.get(channel)
+    if ('paused' in steering || !own?.block?.enabled || latest?.client === this.client) return
+    if (latest && 'enabled' in latest.what && !latest.what.enabled) return
+    own.at = this.decide(channel, { enabled: true })
+    this.post({ request: this.journal.attaching(channel), settled: this.journal.settled })
+  }
+
+  hear(message: FromOwner): void {
+    if ('invited' in message) this.join(message.term)
+    else if (message.term !== this.term) return
+    else if ('batch' in message) this.receive(message.batch)
+    else this.follow(message.decision)
+  }
+
+  workerFailed(started: boolean): void {
+    if (!started) return this.fail(BLOCKED)
+    if (this.name === MEMORY) return this.fail(MEMORY_LOST)
+    this.owner?.stop()
+    this.term = undefined
+    setTimeout(() => this.left ?? this.own(), RESTART_MS)
+  }
+
+  private async enter(): Promise<void> {
+    // Every tab loads the worker now, since it may have to take over while offline.
+    this.startWorker = await loadWorker()
+    if (this.name === MEMORY) return this.own()
+    this.line = lineOf(this.client)
+    this.line.onmessage = ({ data }: MessageEvent<FromOwner>) => this.hear(data)
+    await this.hold(clientLock(this.client))
+    const lobby = lobbyOf(this.name)
+    lobby.postMessage(this.client)
+    lobby.close()
+    await this.hold(fileLock(this.name))
+    this.own()
+  }
+
+  private async hold(lock: string): Promise<void> {
+    const free = await takeLock(lock, this.leaving.signal)
+    if (this.left) await free()
+    this.leaving.signal.throwIfAborted()
+    this.locks.push(free)
+  }
+
+  private own(): void {
+    try {
+      this.owner = new Owner(this, this.startWorker!(this.name))
+    } catch {
+      return this.fail(BLOCKED)
+    }
+    if (this.name === MEMORY) this.owner.serveHome()
+    else this.owner.serveAllTabs().catch(ignore)
+  }
+
+  private join(term: string): void {
+    const { journal } = this
+    this.term = undefined
+    // These report on tickets of the old worker, which the new one will give to other events.
+    for (const { head } of [...journal.unanswered.values()]) {
+      if (head.operation !== 'deliver') continue
+      this.receive(replyOf(head.call, { requests: [], wakeIn: null }))
+    }
+    this.term = term
+    this.post({ joining: { ...journal.replay(), decisions: [...this.decisions.values()] } })
+    if (!journal.isOpen) return
+    for (const transaction of journal.transactions)
+      this.notify({ aborted: [transaction, INTERRUPTED] })
+    journal.transactions.clear()
+    this.notify({ restarted: true })
+    // The old owner may have committed a change and not lived to tell of it.
+    this.notify({ changed: [...journal.watches.keys()] })
+  }
+
+  private attached(blocks: Blocks): void {
+    for (const channel of CHANNELS) {
+      const block = blocks[channel]
+      if (block) {
+        const at = this.decide(channel, { enabled: block.enabled === true })
+        this.journal.settings.set(channel, { at, block })
+      }
+      const pause = this.decisions.get(`${channel} paused`)?.what
+      if (pause && 'paused' in pause) this.notify({ steered: [channel, pause] })
+    }
+  }
+
+  /** Returns the decision's time, which is later than that of any that this tab knows of. */
+  private decide(channel: ChannelName, what: Decision['what']): number {
+    const at = Math.max(Date.now(), ...[...this.decisions.values()].map((each) => each.at + 1))
+    const key = `${channel} ${Object.keys(what)[0]}`
+    const decision = { key, at, client: this.client, channel, what }
+    this.decisions.set(key, decision)
+    this.post({ decision })
+    return at
+  }
+
+  private follow(decision: Decision): void {
+    const { key, at, channel, what } = decision
+    if ((this.decisions.get(key)?.at ?? 0) >= at) return
+    this.decisions.set(key, decision)
+    if ('enabled' in what) return
+    // An open brings headers of its own, which earlier decisions do not touch.
+    if ('paused' in what || at > (this.journal.settings.get(channel)?.at ?? 0)) {
+      this.notify({ steered: [channel, what] })
+    }
+  }
+
+  /** With no owner, nothing is lost: the journal and the decisions go to the next. */
+  private post(content: DistributiveOmit<ToOwner, 'term'>): void {
+    if (this.term === undefined) return
+    const message = { term: this.term, ...content }
+    if (this.owner) this.owner.hear(this.client, message)
+    else this.line?.postMessage(message)
+  }
+
+  private notify(notice: Notice): void {
+    this.receive(noticeOf(this.handle, notice))
+  }
+
+  private fail(failure: Failure): void {
+    this.failure = failure
+    this.leave()
+    for (const { head } of [...this.journal.unanswered.values()]) {
+      this.receive(this.lastAnswer(head, failure))
+    }
+  }
+
+  /** A database that has failed can still be closed. */
+  private lastAnswer({ call, operation }: Head, failure: Failure): string {
+    const isClosing = ['close', 'barrier', 'nudge'].includes(operation)
+    return isClosing ? replyOf(call, null) : refusalOf(call, failure)
+  }
+
+  private leave(): void {
+    if (this.left) return
+    this.term = undefined
+    this.leaving.abort()
+    this.owner?.stop()
+    this.line?.close()
+    this.left = Promise.all(this.locks.map((free) => free()))
+  }
+}
+
+type DistributiveOmit<T, K extends keyof T> = T extends unknown ? Omit<T, K> : never

@@ -1,0 +1,3 @@
+// What a server renders with.
+export { openDB } from 'taladb'
+export { WebDB } from 'taladb/webdb'

@@ -1,0 +1,160 @@
+import assert from 'node:assert/strict'
+import { flush, open, until } from '../rig.mjs'
+
+const insert = (page, _id) => page.evaluate((_id) => notes.insert({ _id }), _id)
+const inState = (page, ...states) =>
+  page.waitForFunction((states) => states.includes(db.webhook.status().state), states)
+const arrived = (inbox, count) =>
+  until(async () => (await inbox.requests()).length >= count, `${count} requests`)
+
+/** From now on no backoff ends by itself. */
+function stallTimers() {
+  globalThis.setTimeout = () => 0
+}
+
+/** Two tabs signed in as Ann. The second is the sender, having opened last. */
+async function signedIn(t) {
+  const inbox = await t.inbox()
+  const options = { webhook: inbox.block({ headers: { Authorization: 'ann' } }) }
+  return { inbox, options, first: await t.tab(options), second: await t.tab(options) }
+}
+
+async function checkResumes(t, interrupt, restore) {
+  const inbox = await t.inbox()
+  const page = await t.tab({ webhook: inbox.block({ retries: 0 }) })
+  await page.evaluate(stallTimers)
+  await interrupt(inbox)
+  await insert(page, 'a')
+  await inState(page, 'waiting', 'down')
+  await restore(inbox, page)
+  await page.waitForFunction(() => db.webhookStats().delivered === 1)
+}
+
+export default {
+  async 'events of both channels survive a reload and a closed tab'(t) {
+    const [hooks, syncs] = [await t.inbox(), await t.inbox()]
+    const options = { webhook: hooks.block(), sync: syncs.block() }
+    for (const inbox of [hooks, syncs]) await inbox.script({ status: 503 })
+    const page = await t.tab(options)
+    await insert(page, 'a')
+    await page.reload()
+    await page.waitForFunction(() => globalThis.taladb)
+    await open(page, t.name, options)
+    await insert(page, 'b')
+    await page.close()
+
+    const [freshHooks, freshSyncs] = [await t.inbox(), await t.inbox()]
+    await t.tab({ webhook: freshHooks.block(), sync: freshSyncs.block() })
+    for (const inbox of [freshHooks, freshSyncs]) {
+      await arrived(inbox, 2)
+      assert.deepEqual((await inbox.log()).sort(), ['a', 'b'])
+    }
+  },
+
+  'going online resumes delivery': (t) => {
+    t.defer(() => t.browser.setOffline(false))
+    return checkResumes(
+      t,
+      () => t.browser.setOffline(true),
+      () => t.browser.setOffline(false),
+    )
+  },
+
+  'becoming visible resumes delivery': (t) =>
+    checkResumes(
+      t,
+      (inbox) => inbox.script({ status: 503, times: 1 }),
+      (_, page) => page.evaluate(() => document.dispatchEvent(new Event('visibilitychange'))),
+    ),
+
+  async 'a tab can take over while offline'(t) {
+    const { inbox, first, second } = await signedIn(t)
+    t.defer(() => t.browser.setOffline(false))
+    await t.browser.setOffline(true)
+    await first.close()
+    await insert(second, 'a')
+    await t.browser.setOffline(false)
+    await flush(second)
+    assert.deepEqual(await inbox.log(), ['a ann'])
+  },
+
+  async 'one tab sends the events of all, once, and another goes on when it closes'(t) {
+    const inbox = await t.inbox()
+    const tabs = []
+    for (const Authorization of ['0', '1', '2']) {
+      tabs.push(await t.tab({ webhook: inbox.block({ headers: { Authorization } }) }))
+    }
+    await Promise.all(tabs.map((page, at) => insert(page, 'abc'[at])))
+    await flush(tabs[0])
+    await tabs[2].close()
+    await insert(tabs[0], 'd')
+    await flush(tabs[0])
+    assert.deepEqual((await inbox.log()).sort(), ['a 2', 'b 2', 'c 2', 'd 1'])
+  },
+
+  async 'the same tab sends after a take-over, and repeats a request that was under way'(t) {
+    const { inbox, first, second } = await signedIn(t)
+    const third = await t.tab({ webhook: inbox.block({ headers: { Authorization: 'new' } }) })
+    await inbox.script({ hold: true, times: 1 })
+    await insert(second, 'a')
+    await arrived(inbox, 1)
+    await t.crash(first)
+    await flush(second)
+    await flush(third)
+    assert.deepEqual(await inbox.log(), ['a new', 'a new'])
+    const [one, two] = (await inbox.requests()).map(({ headers }) => headers['idempotency-key'])
+    assert.equal(one, two)
+  },
+
+  async 'a pause binds every tab, a new one too, and outlasts the tab that asked'(t) {
+    const { inbox, options, first, second } = await signedIn(t)
+    await first.evaluate(() => db.webhook.pause())
+    await inState(second, 'paused')
+    await first.close()
+    await insert(second, 'a')
+    const third = await t.tab(options)
+    await insert(third, 'b')
+    await inState(third, 'paused')
+    assert.equal(await third.evaluate(() => db.webhookStats().pending), 2)
+    assert.deepEqual(await inbox.log(), [])
+    await second.evaluate(() => db.webhook.resume())
+    await arrived(inbox, 2)
+  },
+
+  async "after a logout in one tab, no tab sends the old user's events or token"(t) {
+    const { inbox, first, second } = await signedIn(t)
+    await inbox.script({ hold: true, times: 1 })
+    await insert(second, 'anns')
+    await arrived(inbox, 1)
+    const aborted = second.waitForEvent('requestfailed')
+    await first.evaluate(async () => {
+      await db.webhook.clear()
+      db.webhook.setHeaders({ Authorization: 'bob' })
+      await notes.insert({ _id: 'a' })
+    })
+    await aborted
+    await flush(first)
+    await first.close()
+    await insert(second, 'b')
+    await flush(second)
+    assert.deepEqual(await inbox.log(), ['anns ann', 'a bob', 'b bob'])
+  },
+
+  async 'a tab that cannot know the new headers holds the events until it is given some'(t) {
+    const { inbox, first, second } = await signedIn(t)
+    await second.evaluate(() => db.webhook.setHeaders(() => ({ Authorization: 'ann' })))
+    await first.evaluate(async () => {
+      await db.webhook.clear()
+      db.webhook.setHeaders(() => ({ Authorization: 'bob' }))
+      await notes.insert({ _id: 'a' })
+    })
+    await flush(first)
+    await first.close()
+    await insert(second, 'b')
+    await second.waitForFunction(() => db.webhook.status().lastError?.includes('Another tab'))
+    assert.deepEqual(await inbox.log(), ['a bob'])
+    await second.evaluate(() => db.webhook.setHeaders({ Authorization: 'bob' }))
+    await flush(second)
+    assert.deepEqual(await inbox.log(), ['a bob', 'b bob'])
+  },
+}

@@ -1,0 +1,167 @@
+import assert from 'node:assert/strict'
+import { open, until } from '../rig.mjs'
+
+const watch = (page) =>
+  page.evaluate(() => {
+    notes.subscribe({}, (found) => (globalThis.seen = found.map(({ _id }) => _id).join()))
+  })
+const sees = (page, ids) => page.waitForFunction((ids) => globalThis.seen === ids, ids)
+const insert = (page, _id) => page.evaluate((_id) => notes.insert({ _id }), _id)
+
+/** Runs in the page. A write that ran twice would show in a counter, or fail as a duplicate. */
+function keepWriting(tab) {
+  const tally = (globalThis.tally = { inserts: 0, increments: 0, stop: false })
+  const counters = db.collection('counters')
+  const schema = { '~standard': { version: 1, vendor: 'test', validate: (value) => ({ value }) } }
+  const checked = db.collection('counters', { schema })
+  const increment = (collection) => collection.updateOne({ _id: tab }, { $inc: { n: 1 } })
+  const counted = (write) =>
+    write.then(
+      () => tally.increments++,
+      (error) => {
+        if (error.code !== 'TRANSACTION_ENDED') throw error
+      },
+    )
+  const steps = [
+    () => notes.insert({ _id: `${tab}-${tally.inserts}`, tab }).then(() => tally.inserts++),
+    () => increment(counters).then(() => tally.increments++),
+    () => increment(counters).then(() => tally.increments++),
+    () => counted(increment(checked)),
+    () => counted(db.transaction((tx) => increment(tx.collection('counters')))),
+  ]
+  const repeat = async (step) => {
+    while (!tally.stop) await step()
+  }
+  globalThis.writing = counters
+    .insert({ _id: tab, n: 0 })
+    .then(() => Promise.all(steps.map(repeat)))
+}
+
+async function checkTakeOvers(t, endOwner) {
+  const owners = [await t.tab(), await t.tab(), await t.tab(), await t.tab()]
+  const writers = [await t.tab(), await t.tab()]
+  await Promise.all(writers.map((page, at) => page.evaluate(keepWriting, `tab${at}`)))
+  async function progress() {
+    for (const page of writers) {
+      const before = await page.evaluate(() => globalThis.tally.inserts)
+      await page.waitForFunction((before) => globalThis.tally.inserts > before + 5, before)
+    }
+  }
+  for (const owner of owners) {
+    await progress()
+    await endOwner(owner)
+  }
+  await progress()
+  for (const [at, page] of writers.entries()) {
+    const { tally, stored } = await page.evaluate(async (tab) => {
+      globalThis.tally.stop = true
+      await globalThis.writing
+      const { n } = await db.collection('counters').findOne({ _id: tab })
+      const stored = { inserts: await notes.count({ tab }), increments: n, stop: true }
+      return { tally: globalThis.tally, stored }
+    }, `tab${at}`)
+    assert.deepEqual(stored, tally)
+  }
+}
+
+function leaveTransactionOpen() {
+  return new Promise((resolve) => {
+    const work = async (tx) => {
+      resolve(await tx.collection('notes').insert({ _id: 'uncommitted' }))
+      await new Promise(() => {})
+    }
+    globalThis.outcome = db.transaction(work, { timeoutMs: 600_000 }).catch(({ code }) => code)
+  })
+}
+
+export default {
+  async "each tab's live query sees the others' writes, also after a take-over"(t) {
+    const tabs = [await t.tab(), await t.tab(), await t.tab()]
+    for (const page of tabs) await watch(page)
+    for (const [at, page] of tabs.entries()) await insert(page, 'abc'[at])
+    for (const page of tabs) await sees(page, 'a,b,c')
+    assert.deepEqual(
+      tabs.map((page) => page.workers().length),
+      [1, 0, 0],
+    )
+    await tabs.shift().close()
+    await insert(tabs[1], 'd')
+    for (const page of tabs) await sees(page, 'a,b,c,d')
+  },
+
+  async 'tabs that open a new database at once run its migration once'(t) {
+    const pages = [await t.page(), await t.page(), await t.page()]
+    const openAndCount = async (name) => {
+      const up = (tx) => tx.collection('notes').insert({})
+      const db = await taladb.openDB(name, { migrations: [{ version: 1, up }] })
+      return db.collection('notes').count()
+    }
+    const counts = await Promise.all(pages.map((page) => page.evaluate(openAndCount, t.name)))
+    assert.deepEqual(counts, [1, 1, 1])
+  },
+
+  'no write is lost or repeated when owners close their tabs': (t) =>
+    checkTakeOvers(t, (owner) => owner.close()),
+
+  'no write is lost or repeated when owners crash': (t) => checkTakeOvers(t, t.crash),
+
+  'no write is lost or repeated when owners close the database': (t) =>
+    checkTakeOvers(t, (owner) => owner.evaluate(() => db.close())),
+
+  async 'a write that was committed but never answered gets its answer, and runs once'(t) {
+    const [owner, other] = [await t.tab(), await t.tab()]
+    await other.evaluate(() => notes.insert({ _id: 'a', n: 0 }))
+    await owner.evaluate(() => (BroadcastChannel.prototype.postMessage = () => {}))
+    await other.evaluate(() => {
+      globalThis.outcome = notes.updateMany({}, { $inc: { n: 1 } })
+    })
+    const stored = async (page) => (await page.evaluate(() => notes.findOne({ _id: 'a' }))).n
+    await until(async () => (await stored(owner)) === 1, 'the commit')
+    await t.crash(owner)
+    assert.deepEqual([await other.evaluate(() => globalThis.outcome), await stored(other)], [1, 1])
+  },
+
+  async 'what an owner had acknowledged survives its crash'(t) {
+    const owner = await t.tab()
+    await owner.evaluate(() => Promise.all(Array.from({ length: 500 }, () => notes.insert({}))))
+    await t.crash(owner)
+    assert.equal(await (await t.tab()).evaluate(() => notes.count()), 500)
+  },
+
+  async 'a take-over rolls an open transaction back, with a typed error'(t) {
+    const [owner, other] = [await t.tab(), await t.tab()]
+    await other.evaluate(leaveTransactionOpen)
+    await owner.close()
+    assert.equal(await other.evaluate(() => globalThis.outcome), 'TRANSACTION_ENDED')
+    assert.equal(await other.evaluate(() => notes.count()), 0)
+  },
+
+  async 'a take-over fails an iteration, and does not cut it short'(t) {
+    const [owner, other] = [await t.tab(), await t.tab()]
+    await other.evaluate(async () => {
+      await notes.insertMany(Array.from({ length: 20_000 }, () => ({ text: 'x'.repeat(200) })))
+      await (globalThis.cursor = notes.iterate()).next()
+    })
+    await owner.close()
+    const readAll = async () => void (await Array.fromAsync(globalThis.cursor))
+    await assert.rejects(other.evaluate(readAll), /DATABASE_CLOSED/)
+  },
+
+  async 'a tab that dies in a transaction holds up no other'(t) {
+    const [owner, other] = [await t.tab(), await t.tab()]
+    await other.evaluate(leaveTransactionOpen)
+    await t.crash(other)
+    await insert(owner, 'a')
+    assert.equal(await owner.evaluate(() => notes.count()), 1)
+  },
+
+  async 'deleteDB refuses while another tab has the database open'(t) {
+    const [first, second] = [await t.tab(), await t.tab()]
+    const remove = () => first.evaluate((name) => taladb.deleteDB(name), t.name)
+    await first.evaluate(() => db.close())
+    await assert.rejects(remove(), /DATABASE_IN_USE/)
+    await second.evaluate(() => db.close())
+    assert.equal(await remove(), true)
+    await assert.rejects(open(second, t.name, { create: false }), /CANNOT_OPEN/)
+  },
+}
