@@ -99,6 +99,7 @@ const COMMANDS = {
     buildWasm()
     await bundle()
     node('tests/browser/run.mjs', args)
+    if (args.length === 0) node('--test', ['tests/browser/worker.test.mjs'])
   },
 
   'test:cross': (args) => node('tests/cross/run.mjs', args),

@@ -116,8 +116,10 @@ try {
 
 step('Export', () =>
   inScratch((output) => {
-    const platforms = PLATFORMS.flatMap((platform) => ['--platform', platform])
+    const platforms = [...PLATFORMS, 'web'].flatMap((platform) => ['--platform', platform])
     inApp(['expo', 'export', ...platforms, '--source-maps', '--output-dir', output])
     for (const platform of PLATFORMS) checkBundle(join(output, '_expo/static/js', platform))
+    const chunks = readdirSync(join(output, '_expo/static/js/web')).join()
+    assert.match(chunks, /browser-payload/, 'the web gets the engine, in a chunk of its own')
   }),
 )

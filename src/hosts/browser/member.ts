@@ -49,6 +49,8 @@ export class Member implements Home {
   private line: BroadcastChannel | undefined
   private owner: Owner | undefined
   private term: string | undefined
+  /** Another tab has been heard of, which may be the sender. */
+  private hasRivals = false
   private failure: Failure | undefined
 
   constructor(
@@ -89,7 +91,7 @@ export class Member implements Home {
     // Whichever tab knows of the new user must be the one that sends.
     const latest = this.decisions.get(`${channel} enabled`)
     const own = this.journal.settings.get(channel)
-    if ('paused' in steering || !own?.block?.enabled || latest?.client === this.client) return
+    if ('paused' in steering || !own?.block?.enabled || !this.hasRivals) return
     if (latest && 'enabled' in latest.what && !latest.what.enabled) return
     own.at = this.decide(channel, { enabled: true })
     this.post({ request: this.journal.attaching(channel), settled: this.journal.settled })
@@ -184,6 +186,7 @@ export class Member implements Home {
 
   private follow(decision: Decision): void {
     const { key, at, channel, what } = decision
+    this.hasRivals ||= decision.client !== this.client
     if ((this.decisions.get(key)?.at ?? 0) >= at) return
     this.decisions.set(key, decision)
     if ('enabled' in what) return

@@ -141,7 +141,8 @@ export class Owner {
 
   /** It goes down the same lines as the worker's answers, so a sender hears it before new work. */
   private spread(decision: Decision): void {
-    if ((this.decisions.get(decision.key)?.at ?? 0) >= decision.at) return
+    const known = this.decisions.get(decision.key)
+    if (known && known.at > decision.at) return
     this.decisions.set(decision.key, decision)
     for (const client of [this.home.client, ...this.lines.keys()]) {
       if (client !== decision.client) this.tell(client, { term: this.term, decision })

@@ -121,6 +121,23 @@ export default {
     assert.deepEqual([await other.evaluate(() => globalThis.outcome), await stored(other)], [1, 1])
   },
 
+  async 'a worker that reports a crash is replaced, and every tab goes on'(t) {
+    function keepWorkers() {
+      globalThis.Worker = class extends Worker {
+        latest = (globalThis.worker = this)
+      }
+    }
+    const owner = await t.page(t.url, (page) => page.addInitScript(keepWorkers))
+    await open(owner, t.name)
+    const other = await t.tab()
+    await watch(other)
+    await insert(owner, 'a')
+    const ended = owner.workers()[0].waitForEvent('close')
+    await owner.evaluate(() => globalThis.worker.onmessage({ data: { crashed: true } }))
+    await Promise.all([ended, insert(owner, 'b')])
+    await sees(other, 'a,b')
+  },
+
   async 'what an owner had acknowledged survives its crash'(t) {
     const owner = await t.tab()
     await owner.evaluate(() => Promise.all(Array.from({ length: 500 }, () => notes.insert({}))))
@@ -134,6 +151,16 @@ export default {
     await owner.close()
     assert.equal(await other.evaluate(() => globalThis.outcome), 'TRANSACTION_ENDED')
     assert.equal(await other.evaluate(() => notes.count()), 0)
+  },
+
+  async "a read waits for another tab's transaction, and sees nothing that is rolled back"(t) {
+    const [owner, other] = [await t.tab(), await t.tab()]
+    await other.evaluate(leaveTransactionOpen)
+    await owner.evaluate(() => void (globalThis.outcome = notes.count()))
+    await watch(owner)
+    await other.close()
+    assert.equal(await owner.evaluate(() => globalThis.outcome), 0)
+    await sees(owner, '')
   },
 
   async 'a take-over fails an iteration, and does not cut it short'(t) {
