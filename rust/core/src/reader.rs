@@ -233,6 +233,11 @@ fn page(
 
 /// The copy takes its name only when it is whole, so a failed backup never looks like a good one.
 fn backup(connection: &Connection, path: &str) -> Result<String> {
+    // A browser finds and renames files only asynchronously, so there the host does both.
+    if cfg!(target_family = "wasm") {
+        connection.execute("VACUUM INTO ?", [path])?;
+        return Ok("null".to_owned());
+    }
     if [path, &format!("{path}-wal")].iter().any(|taken| Path::new(taken).exists()) {
         fail!(
             InvalidArgument,

@@ -39,8 +39,9 @@ const SCHEMA: &str = "
 /// Opens the connection that writes, making the database if the file is new or empty.
 pub fn open_writer(path: &str) -> Result<Connection> {
     let connection = connect(path, OpenFlags::SQLITE_OPEN_CREATE)?;
-    // Closing would otherwise fold a foreign or damaged file's log into it.
-    let has_log = std::fs::metadata(format!("{path}-wal")).is_ok_and(|log| log.len() > 0);
+    // Closing would otherwise fold a foreign or damaged file's log into it. A browser cannot look.
+    let has_log = cfg!(target_family = "wasm")
+        || std::fs::metadata(format!("{path}-wal")).is_ok_and(|log| log.len() > 0);
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log)?;
     let is_blank = check(&connection)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;

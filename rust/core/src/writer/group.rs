@@ -6,7 +6,7 @@ use super::write::{self, Context, Upkeep};
 use super::{Platform, Writer};
 use crate::delivery::Channel;
 use crate::error::{Code, Error, Result, guarded};
-use crate::protocol::{Caller, Notice, Route, Task, reply};
+use crate::protocol::{Caller, Notice, Read, Route, Task, reply};
 use crate::reader;
 use crate::storage::{roll_back, run};
 
@@ -26,6 +26,19 @@ pub struct Transaction {
     number: u32,
     timeout_ms: u64,
     deadline: u64,
+    has_changes: bool,
+}
+
+impl Transaction {
+    /// Whether its connection can answer someone else's read without waiting for it to end.
+    pub(super) fn admits(&self, task: &Task) -> bool {
+        match task.body() {
+            Ok(Read::Backup { .. }) => false,
+            // It may name documents whose change is then rolled back, but misses none.
+            Ok(Read::PendingIds { .. }) => true,
+            _ => !self.has_changes,
+        }
+    }
 }
 
 impl<P: Platform> Writer<P> {
@@ -130,7 +143,12 @@ impl<P: Platform> Writer<P> {
     fn end(&mut self, verdict: Result<()>) -> Result<()> {
         let Some(group) = self.group.take() else { return verdict };
         self.platform.await_snapshots();
-        let outcome = verdict.and_then(|()| run(&self.connection, "COMMIT", []).map(drop));
+        let outcome = verdict.and_then(|()| {
+            for (caller, call, result) in &group.results {
+                self.platform.committing(&self.connection, caller, *call, result)?;
+            }
+            run(&self.connection, "COMMIT", []).map(drop)
+        });
         if outcome.is_ok() {
             for (courier, dropped) in self.couriers.iter_mut().zip(group.dropped) {
                 courier.count_dropped(dropped);
@@ -167,7 +185,8 @@ impl<P: Platform> Writer<P> {
         let waited = self.transaction().map_or(0, |transaction| transaction.timeout_ms);
         self.abort(Code::TransactionStalled.because(format!(
             "The transaction made no call for {waited} ms and was rolled back. Inside its callback, \
-             use tx and not db: a write on db waits for the transaction to end. \
+             use tx and not db: a write on db waits for the transaction to end, \
+             and in a browser or in memory so does a read, once tx has written. \
              Do slow work, such as a request, before it begins."
         )));
     }
@@ -183,6 +202,7 @@ impl<P: Platform> Writer<P> {
             number: task.head.transaction,
             timeout_ms,
             deadline: 0,
+            has_changes: false,
         });
         self.postpone_stall();
         Ok(())
@@ -210,7 +230,7 @@ impl<P: Platform> Writer<P> {
     pub(super) fn in_transaction(&mut self, task: &Task) {
         let result = self.check_transaction(task).and_then(|()| {
             let result = match task.head.route {
-                Route::Write { .. } => self.write(task),
+                Route::Write { .. } => self.write_in_transaction(task),
                 _ => {
                     reader::answer(&self.connection, &mut self.catalog, &self.cursors, task, || {})
                 }
@@ -221,10 +241,26 @@ impl<P: Platform> Writer<P> {
         self.answer(task, result);
     }
 
+    fn write_in_transaction(&mut self, task: &Task) -> Result<String> {
+        let changes = self.connection.total_changes();
+        let result = self.write(task);
+        if let Some(open) = self.group.as_mut().and_then(|group| group.transaction.as_mut()) {
+            open.has_changes |= self.connection.total_changes() != changes;
+            self.platform
+                .committing(&self.connection, &task.caller, task.head.call, &result)
+                .inspect_err(|error| self.abort(error.clone()))?;
+        }
+        result
+    }
+
     pub(super) fn end_transaction(&mut self, task: &Task, commit: bool) -> Result<()> {
         self.check_transaction(task)?;
         match commit {
-            true => self.end(Ok(())),
+            true => {
+                let (call, result) = (task.head.call, Ok("null".to_owned()));
+                let noted = self.platform.committing(&self.connection, &task.caller, call, &result);
+                self.end(noted)
+            }
             false => self.end(Err(ended())).or(Ok(())),
         }
     }

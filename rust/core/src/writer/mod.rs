@@ -42,6 +42,10 @@ pub trait Platform {
     fn await_snapshots(&mut self) {}
     /// How often to look for other processes' commits, if there can be any.
     fn poll_ms(&self) -> Option<u64>;
+    /// Is told each write's result before its commit. What it writes shares that commit.
+    fn committing(&mut self, _: &Connection, _: &Caller, _: u64, _: &Result<String>) -> Result<()> {
+        Ok(())
+    }
 }
 
 pub struct Writer<P> {
@@ -83,6 +87,11 @@ impl<P: Platform> Writer<P> {
             flushes: true,
             mail: Mail::default(),
         })
+    }
+
+    /// For a host that keeps something of its own in the file.
+    pub fn parts(&mut self) -> (&Connection, &mut P) {
+        (&self.connection, &mut self.platform)
     }
 
     pub fn submit(&mut self, task: Task) {
@@ -134,7 +143,9 @@ impl<P: Platform> Writer<P> {
             return group.reads.push(task);
         }
         match self.platform.offload(task) {
-            Some(task) if self.has_transaction() => self.waiting.push_back(task),
+            Some(task) if self.transaction().is_some_and(|open| !open.admits(&task)) => {
+                self.waiting.push_back(task)
+            }
             Some(task) => {
                 let result = reader::answer(
                     &self.connection,

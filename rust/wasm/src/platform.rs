@@ -1,0 +1,84 @@
+//! The worker's clocks and post, as the core sees them.
+
+use std::sync::Arc;
+
+use rusqlite::Connection;
+use taladb_core::delivery::Channel;
+use taladb_core::{Caller, Peer, Platform, Result, Task};
+
+use crate::receipts::Receipts;
+
+/// The address of the worker itself. Clients are numbered from 1.
+pub const WORKER: u32 = 0;
+
+#[link(wasm_import_module = "host")]
+unsafe extern "C" {
+    safe fn wall_ms() -> f64;
+    safe fn monotonic_ms() -> f64;
+    fn post(address: u32, text: *const u8, length: usize);
+    safe fn wake(address: u32);
+}
+
+pub struct Outlet(pub u32);
+
+impl Peer for Outlet {
+    fn post(&self, message: String) {
+        // SAFETY: the worker copies the text before it returns.
+        unsafe { post(self.0, message.as_ptr(), message.len()) }
+    }
+
+    fn wake(&self) {
+        wake(self.0)
+    }
+}
+
+pub fn caller_id(client: u32, handle: u32) -> u64 {
+    u64::from(client) << 32 | u64::from(handle)
+}
+
+/// A client's handle, whose messages go to `address`.
+pub fn caller(client: u32, handle: u32, address: u32) -> Arc<Caller> {
+    Arc::new(Caller { id: caller_id(client, handle), handle, peer: Arc::new(Outlet(address)) })
+}
+
+/// The worker has the file to itself, so there is no other process or connection to reckon with.
+#[derive(Default)]
+pub struct Browser {
+    /// A database in memory ends with its worker, and so keeps none.
+    pub receipts: Option<Receipts>,
+}
+
+impl Platform for Browser {
+    fn wall_ms(&self) -> i64 {
+        wall_ms() as i64
+    }
+
+    fn monotonic_ms(&self) -> u64 {
+        monotonic_ms() as u64
+    }
+
+    fn lock_sender(&mut self, _: Channel) -> Result<bool> {
+        Ok(true)
+    }
+
+    fn unlock_sender(&mut self, _: Channel) {}
+
+    fn offload(&mut self, task: Task) -> Option<Task> {
+        Some(task)
+    }
+
+    fn poll_ms(&self) -> Option<u64> {
+        None
+    }
+
+    fn committing(
+        &mut self,
+        connection: &Connection,
+        caller: &Caller,
+        call: u64,
+        result: &Result<String>,
+    ) -> Result<()> {
+        let Some(receipts) = &mut self.receipts else { return Ok(()) };
+        receipts.store(connection, (caller.id >> 32) as u32, call, result)
+    }
+}

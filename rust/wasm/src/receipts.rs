@@ -1,0 +1,83 @@
+//! Makes each write happen once, though its worker may die between the commit and the reply.
+//!
+//! The reply is stored in the write's own commit. A client sends its unanswered calls again to the
+//! next worker, which answers those that have a receipt without running them.
+
+use std::collections::HashMap;
+
+use rusqlite::{Connection, params};
+use taladb_core::Result;
+use taladb_core::protocol::reply;
+use taladb_core::storage::{rows, run};
+
+struct Client {
+    name: String,
+    /// It has the replies to all calls below this.
+    settled: u64,
+}
+
+#[derive(Default)]
+pub struct Receipts {
+    clients: HashMap<u32, Client>,
+    /// What earlier workers left, by client and call. No call comes twice to the same worker.
+    inherited: HashMap<String, HashMap<u64, String>>,
+    /// Dead clients. Their receipts go with the next commit, so that a full disk can still be read.
+    dead: Vec<String>,
+}
+
+impl Receipts {
+    pub fn load(connection: &Connection, living: &[String]) -> Result<Receipts> {
+        connection.execute_batch(
+            "CREATE TABLE IF NOT EXISTS receipts (
+                 client TEXT NOT NULL, call INTEGER NOT NULL, reply TEXT NOT NULL,
+                 PRIMARY KEY (client, call)) WITHOUT ROWID",
+        )?;
+        let mut receipts = Receipts::default();
+        let sql = "SELECT client, call, reply FROM receipts";
+        for (client, call, reply) in rows::<(String, i64, String)>(connection, sql, [])? {
+            if living.contains(&client) {
+                receipts.inherited.entry(client).or_default().insert(call as u64, reply);
+            } else {
+                receipts.forget(client);
+            }
+        }
+        Ok(receipts)
+    }
+
+    pub fn introduce(&mut self, client: u32, name: String) {
+        self.clients.entry(client).or_insert(Client { name, settled: 0 });
+    }
+
+    pub fn forget(&mut self, name: String) {
+        self.inherited.remove(&name);
+        self.clients.retain(|_, client| client.name != name);
+        if !self.dead.contains(&name) {
+            self.dead.push(name);
+        }
+    }
+
+    /// The reply that an earlier worker committed for this call, if one did.
+    pub fn look_up(&mut self, client: u32, call: u64, settled: u64) -> Option<String> {
+        let client = self.clients.get_mut(&client)?;
+        client.settled = settled;
+        self.inherited.get_mut(&client.name)?.remove(&call)
+    }
+
+    pub fn store(
+        &mut self,
+        connection: &Connection,
+        client: u32,
+        call: u64,
+        result: &Result<String>,
+    ) -> Result<()> {
+        // If this commit fails, the next worker finds them dead again.
+        for name in self.dead.drain(..) {
+            run(connection, "DELETE FROM receipts WHERE client = ?", [name])?;
+        }
+        let Some(Client { name, settled }) = self.clients.get(&client) else { return Ok(()) };
+        let prune = "DELETE FROM receipts WHERE client = ? AND call < ?";
+        run(connection, prune, params![name, *settled as i64])?;
+        let insert = "INSERT OR REPLACE INTO receipts VALUES (?, ?, ?)";
+        run(connection, insert, params![name, call as i64, reply(call, result.clone())]).map(drop)
+    }
+}

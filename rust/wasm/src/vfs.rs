@@ -1,0 +1,106 @@
+//! Gives SQLite the files that the worker holds open: see src/hosts/browser/worker/files.ts.
+//!
+//! A sync access handle is exclusive, so locks have nothing to do. In particular nobody else ever
+//! holds a reserved lock, and so a journal that is found is always rolled back.
+
+use std::ffi::{c_char, c_int, c_void};
+use std::sync::Once;
+
+use rusqlite::ffi::{self, sqlite3_file as File, sqlite3_io_methods, sqlite3_vfs as Vfs};
+use taladb_core::storage::format::PAGE_BYTES;
+
+// Each gives an SQLite result code, and knows an open file by its address.
+#[link(wasm_import_module = "files")]
+unsafe extern "C" {
+    fn file_open(file: *mut File, name: *const c_char) -> c_int;
+    fn file_close(file: *mut File) -> c_int;
+    fn file_read(file: *mut File, into: *mut c_void, length: c_int, at: i64) -> c_int;
+    fn file_write(file: *mut File, from: *const c_void, length: c_int, at: i64) -> c_int;
+    fn file_truncate(file: *mut File, size: i64) -> c_int;
+    fn file_sync(file: *mut File, flags: c_int) -> c_int;
+    fn file_size(file: *mut File, size: *mut i64) -> c_int;
+    fn file_delete(vfs: *mut Vfs, name: *const c_char, sync: c_int) -> c_int;
+    fn file_exists(vfs: *mut Vfs, name: *const c_char, flags: c_int, exists: *mut c_int) -> c_int;
+}
+
+static METHODS: sqlite3_io_methods = sqlite3_io_methods {
+    iVersion: 1,
+    xClose: Some(file_close),
+    xRead: Some(file_read),
+    xWrite: Some(file_write),
+    xTruncate: Some(file_truncate),
+    xSync: Some(file_sync),
+    xFileSize: Some(file_size),
+    xLock: Some(grant),
+    xUnlock: Some(grant),
+    xCheckReservedLock: Some(never_reserved),
+    xFileControl: Some(no_control),
+    xSectorSize: Some(sector_size),
+    xDeviceCharacteristics: Some(characteristics),
+    xShmMap: None,
+    xShmLock: None,
+    xShmBarrier: None,
+    xShmUnmap: None,
+    xFetch: None,
+    xUnfetch: None,
+};
+
+/// Becomes the default, so that no name can end up in sqlite-wasm-rs's own files, which are memory.
+pub fn install() {
+    static INSTALLED: Once = Once::new();
+    // SAFETY: the built-in VFS is never removed, so its clock, randomness and paths can be borrowed.
+    INSTALLED.call_once(|| unsafe {
+        let vfs = Vfs {
+            zName: c"opfs".as_ptr(),
+            pNext: std::ptr::null_mut(),
+            szOsFile: size_of::<File>() as c_int,
+            xOpen: Some(open),
+            xDelete: Some(file_delete),
+            xAccess: Some(file_exists),
+            ..*ffi::sqlite3_vfs_find(std::ptr::null())
+        };
+        assert_eq!(ffi::sqlite3_vfs_register(Box::leak(Box::new(vfs)), 1), ffi::SQLITE_OK);
+    });
+}
+
+unsafe extern "C" fn open(
+    _: *mut Vfs,
+    name: *const c_char,
+    file: *mut File,
+    flags: c_int,
+    granted: *mut c_int,
+) -> c_int {
+    // SAFETY: SQLite gives room for a `File`, and `granted` is null or valid.
+    unsafe {
+        // Only temporary files have no name, and this build keeps those in memory.
+        let code = if name.is_null() { ffi::SQLITE_CANTOPEN } else { file_open(file, name) };
+        (*file).pMethods = if code == ffi::SQLITE_OK { &METHODS } else { std::ptr::null() };
+        if let Some(granted) = granted.as_mut() {
+            *granted = flags;
+        }
+        code
+    }
+}
+
+extern "C" fn grant(_: *mut File, _: c_int) -> c_int {
+    ffi::SQLITE_OK
+}
+
+unsafe extern "C" fn never_reserved(_: *mut File, reserved: *mut c_int) -> c_int {
+    // SAFETY: SQLite gives a valid place for the answer.
+    unsafe { *reserved = 0 };
+    ffi::SQLITE_OK
+}
+
+extern "C" fn no_control(_: *mut File, _: c_int, _: *mut c_void) -> c_int {
+    ffi::SQLITE_NOTFOUND
+}
+
+extern "C" fn sector_size(_: *mut File) -> c_int {
+    PAGE_BYTES as c_int
+}
+
+/// What SQLite assumes of the ordinary files in which browsers keep these.
+extern "C" fn characteristics(_: *mut File) -> c_int {
+    ffi::SQLITE_IOCAP_POWERSAFE_OVERWRITE
+}

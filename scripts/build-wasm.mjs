@@ -1,0 +1,83 @@
+// Builds the core for browsers. Usage: node scripts/build-wasm.mjs [--lint]
+import { spawnSync } from 'node:child_process'
+import { existsSync, readFileSync } from 'node:fs'
+import { delimiter, join } from 'node:path'
+import { gzipSync } from 'node:zlib'
+import { whenProgram } from './check-library.mjs'
+import { condaEnvironment } from './conda.mjs'
+import { replaceFile, root, run, StepFailed } from './shell.mjs'
+
+export const WASM_FILE = join(root, 'build/wasm/taladb.wasm')
+
+const TARGET = 'wasm32-unknown-unknown'
+const TARGET_FOLDER = join(root, 'build/wasm/target')
+const CONDA_RUST = '1.93.1'
+const MAX_GZIPPED_BYTES = 900_000
+const UNUSED = 'API_ARMOR COLUMN_METADATA DBSTAT_VTAB MATH_FUNCTIONS PREUPDATE_HOOK RTREE SESSION'
+const OMITTED = 'AUTHORIZATION DESERIALIZE PROGRESS_CALLBACK TRACE UTF16'
+const SQLITE_FLAGS = [
+  ...UNUSED.split(' ').map((part) => `-USQLITE_ENABLE_${part}`),
+  ...OMITTED.split(' ').map((part) => `-DSQLITE_OMIT_${part}`),
+  // With the file to itself, SQLite keeps the log's index on the heap and needs no shared memory.
+  '-DSQLITE_DEFAULT_LOCKING_MODE=1',
+  '-DSQLITE_DEFAULT_MEMSTATUS=0',
+  '-DSQLITE_DQS=0',
+]
+
+const findProgram = (...names) => names.find((name) => spawnSync(name, ['--version']).status === 0)
+
+function rustHasTarget() {
+  const asked = spawnSync('rustc', ['--print', 'target-libdir', '--target', TARGET])
+  return asked.status === 0 && existsSync(String(asked.stdout).trim())
+}
+
+function findTools() {
+  const [cc, ar] = [findProgram('clang-19', 'clang'), findProgram('llvm-ar-19', 'llvm-ar')]
+  return cc && ar && (rustHasTarget() || findProgram('micromamba')) ? { cc, ar } : undefined
+}
+
+export const hasWasmToolchain = () => findTools() !== undefined
+
+function cargo(command, ...args) {
+  const tools = findTools()
+  if (!tools) {
+    throw new StepFailed(
+      `The browser build needs clang, llvm-ar and Rust's ${TARGET} target. ` +
+        `Run "apt-get install clang-19 llvm-19" and "rustup target add ${TARGET}".`,
+    )
+  }
+  const suffix = TARGET.replaceAll('-', '_')
+  const env = {
+    ...process.env,
+    [`CC_${suffix}`]: tools.cc,
+    [`AR_${suffix}`]: tools.ar,
+    [`CFLAGS_${suffix}`]: '-msimd128 -mbulk-memory',
+    [`CARGO_TARGET_${suffix.toUpperCase()}_RUSTFLAGS`]:
+      '-Ctarget-feature=+simd128 -Clink-arg=--compress-relocations',
+    CARGO_TARGET_DIR: TARGET_FOLDER,
+    SQLITE_WASM_RS_FLAGS: SQLITE_FLAGS.join(' '),
+  }
+  if (!rustHasTarget()) {
+    const specs = ['rust', `rust-std-${TARGET}`].map((name) => `${name}=${CONDA_RUST}`)
+    env.PATH = join(condaEnvironment('wasm', specs), 'bin') + delimiter + env.PATH
+    env.CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER = 'cc'
+  }
+  const flags = ['--quiet', '--locked', '--target', TARGET, '--profile', 'wasm']
+  run('cargo', [command, ...flags, '-p', 'taladb-wasm', ...args], { env })
+}
+
+export function buildWasm() {
+  cargo('build')
+  const wasm = readFileSync(join(TARGET_FOLDER, TARGET, 'wasm/taladb_wasm.wasm'))
+  const gzipped = gzipSync(wasm, { level: 9 }).length
+  const size = `${Math.round(gzipped / 1000)} KB gzipped`
+  if (gzipped > MAX_GZIPPED_BYTES) {
+    throw new StepFailed(`The wasm is ${size}, over its limit of ${MAX_GZIPPED_BYTES / 1000} KB.`)
+  }
+  replaceFile(WASM_FILE, wasm)
+  console.log(`The wasm is ${Math.round(wasm.length / 1000)} KB, and ${size}.`)
+}
+
+export const lintWasm = () => cargo('clippy', '--', '-D', 'warnings')
+
+whenProgram(import.meta.url, (flags) => (flags.includes('--lint') ? lintWasm() : buildWasm()))

@@ -1,0 +1,61 @@
+// Opens and closes the worker's one database.
+import { clientLock } from '../messages'
+import { type Core, Crash } from './core'
+import type { Files } from './files'
+import { databaseExists, databaseFolder, MAIN_FILE, Refusal, refusalOf } from './folder'
+
+const MEMORY = ':memory:'
+const PAGE_BYTES = 4096
+
+export class Store {
+  private isOpen = false
+
+  constructor(
+    private readonly name: string,
+    private readonly core: Core,
+    private readonly files: Files,
+  ) {}
+
+  async open(create: boolean): Promise<void> {
+    if (this.isOpen) return
+    if (this.name === MEMORY) this.core.command({ open: { isCutShort: false, living: [] } })
+    else await this.openFile(create)
+    this.isOpen = true
+  }
+
+  close(): void {
+    this.isOpen = false
+    this.core.command({ close: {} })
+    this.files.release(MAIN_FILE)
+  }
+
+  private async openFile(create: boolean): Promise<void> {
+    try {
+      if (!create && !(await databaseExists(this.name))) {
+        throw new Refusal('CANNOT_OPEN', 'There is no such database.')
+      }
+      await this.files.hold(await databaseFolder(this.name, true), MAIN_FILE, MAIN_FILE)
+      // SQLite would overwrite a file of one byte, and read the rest of a last page as zeros.
+      const size = this.files.size(MAIN_FILE)
+      if (size === 1) {
+        throw new Refusal(
+          'NOT_A_DATABASE',
+          'The file is not a TalaDB database. It was left as it is.',
+        )
+      }
+      const isCutShort = size % PAGE_BYTES !== 0 && !this.files.isRecovering(MAIN_FILE)
+      this.core.command({ open: { file: MAIN_FILE, isCutShort, living: await livingClients() } })
+    } catch (error) {
+      this.files.release(MAIN_FILE)
+      if (error instanceof Crash) throw error
+      const { code, message } = refusalOf(error)
+      throw new Refusal(code, `${this.name}: ${message}`)
+    }
+  }
+}
+
+async function livingClients(): Promise<string[]> {
+  const prefix = clientLock('')
+  const { held = [] } = await navigator.locks.query()
+  return held.flatMap(({ name }) => (name?.startsWith(prefix) ? [name.slice(prefix.length)] : []))
+}
