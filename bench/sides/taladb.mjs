@@ -1,0 +1,18 @@
+import { openDB } from '../../dist/node.mjs'
+
+export async function open(path) {
+  const db = await openDB(path)
+  const cities = db.collection('cities')
+  await cities.createIndex('country')
+  await cities.createIndex('lat')
+  return {
+    insertMany: (documents) => cities.insertMany(documents),
+    insert: (document) => cities.insert(document),
+    get: (_id) => cities.findOne({ _id }),
+    between: (low, high) => cities.find({ lat: { $gte: low, $lt: high } }),
+    scan: (admin1, lng) => cities.find({ admin1, lng: { $gt: lng } }),
+    mark: (...countries) => cities.updateMany({ country: { $in: countries } }, { $set: { visited: true } }),
+    inCountry: (country) => cities.find({ country }),
+    close: () => db.close(),
+  }
+}
