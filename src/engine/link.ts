@@ -7,10 +7,14 @@ interface Call {
   resolve(result: unknown): void
   reject(error: TalaDBError): void
   background: boolean
+  /** The items of an array that have come ahead of the reply. */
+  parts?: unknown[][]
 }
 
 const TAGGED = 1
 const FAILED = 2
+const PART = 3
+const TAGGED_PART = 4
 
 /** Pairs a JS runtime's requests with their replies, and hands out the notices. */
 export class Link {
@@ -63,10 +67,15 @@ export class Link {
       this.engine.answered?.(number, kind === FAILED ? (content as Failure) : undefined)
       const call = this.calls.get(number)
       if (!call) continue
+      const result = kind === TAGGED || kind === TAGGED_PART ? revive(content) : content
+      if (kind >= PART) {
+        ;(call.parts ??= []).push(result as unknown[])
+        continue
+      }
       this.calls.delete(number)
       if (!call.background) this.awaited--
       if (kind === FAILED) call.reject(errorOf(content as Failure))
-      else call.resolve(kind === TAGGED ? revive(content) : content)
+      else call.resolve(call.parts ? ([] as unknown[]).concat(...call.parts, result) : result)
     }
   }
 }

@@ -6,6 +6,7 @@
 //!
 //! - `[call, 0, result]`, or `[call, 1, result]` if the result may hold tagged values,
 //! - `[call, 2, {"code", "message"}]`,
+//! - `[call, 3, items]`, or 4 if they may hold tagged values: a first part of a result that is an array,
 //! - `[0, handle, notice]`.
 
 use std::sync::Arc;
@@ -124,6 +125,10 @@ pub fn reply(call: u64, result: Result<String>) -> String {
         Ok(json) => [&format!("[{call},{},", u8::from(may_hold_tags(&json))), &json, "]"].concat(),
         Err(error) => format!("[{call},2,{}]", serialized(&error)),
     }
+}
+
+pub fn part(call: u64, items: &str) -> String {
+    [&format!("[{call},{},", 3 + u8::from(may_hold_tags(items))), items, "]"].concat()
 }
 
 #[derive(Serialize)]

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::delivery::recovery;
 use crate::error::{Code, Result, fail, guarded};
-use crate::protocol::{Find, Read, Task};
+use crate::protocol::{Find, Read, Task, part};
 use crate::query::Query;
 use crate::query::cursor::Cursor;
 use crate::query::plan::Plan;
@@ -24,6 +24,8 @@ use crate::value::json::serialized;
 
 /// Under the longest string that V8 and Hermes can make.
 const MAX_RESULT_BYTES: usize = 240 * 1024 * 1024;
+
+const PART_BYTES: usize = 48 * 1024;
 
 /// A database's open cursors, by caller and number. Any connection may serve the next page.
 #[derive(Clone, Default)]
@@ -61,16 +63,17 @@ impl Reader {
 
     /// `started` is called, or dropped, once later commits can no longer change the answer.
     pub fn answer(&mut self, task: &Task, started: impl FnOnce()) -> Result<String> {
-        answer(&self.connection, &mut self.catalog, &self.cursors, task, started)
+        answer(&self.connection, &mut self.catalog, &self.cursors, task, Some(started))
     }
 }
 
+/// Only a [`Reader`] gives `started`.
 pub(crate) fn answer(
     connection: &Connection,
     catalog: &mut Catalog,
     cursors: &Cursors,
     task: &Task,
-    started: impl FnOnce(),
+    started: Option<impl FnOnce()>,
 ) -> Result<String> {
     guarded(|| {
         let request = task.body()?;
@@ -79,7 +82,7 @@ pub(crate) fn answer(
         }
         match &request {
             Read::Backup { path } => {
-                started();
+                drop(started);
                 return backup(connection, path);
             }
             // A committed collection is never dropped, so its entry cannot be stale.
@@ -90,8 +93,11 @@ pub(crate) fn answer(
         }
         transact(connection, "BEGIN", || {
             let catalog = catalog.refresh(connection)?;
-            started();
-            read(connection, catalog, cursors, task, request)
+            let is_reader = started.map(|started| started()).is_some();
+            match (request, is_reader) {
+                (Read::Find(find), true) => documents(connection, catalog, &find, Some(task)),
+                (request, _) => read(connection, catalog, cursors, task, request),
+            }
         })
     })
 }
@@ -109,7 +115,7 @@ fn read(
             _ => None,
         }
         .unwrap_or_else(|| "null".to_owned()),
-        Read::Find(find) => documents(connection, catalog, &find)?,
+        Read::Find(find) => documents(connection, catalog, &find, None)?,
         Read::Count(find) => match (find.query()?, catalog.get(&find.collection)) {
             (query, Some(collection)) => Search::new(connection, &collection, &query)?.count()?,
             (_, None) => 0,
@@ -184,22 +190,36 @@ impl Find {
     }
 }
 
-fn documents(connection: &Connection, catalog: &Catalog, find: &Find) -> Result<String> {
+/// Given a task, it sends all but the last part ahead, for the client to parse while this reads on.
+fn documents(
+    connection: &Connection,
+    catalog: &Catalog,
+    find: &Find,
+    ahead: Option<&Task>,
+) -> Result<String> {
     let (query, projection) = (find.query()?, find.projection()?);
-    let mut out = String::from("[");
+    let (mut out, mut sent) = (String::from("["), 0);
     if let Some(collection) = catalog.get(&find.collection) {
         Search::new(connection, &collection, &query)?.run(&mut |_, body| {
             out.push_str(if out.len() > 1 { "," } else { "" });
             projection.write(body, &mut out);
-            check_result_size(&out).map(|()| true)
+            check_result_size(sent + out.len())?;
+            if let Some(task) = ahead.filter(|_| out.len() >= PART_BYTES) {
+                sent += out.len();
+                out.push(']');
+                task.caller.peer.post(part(task.head.call, &out));
+                task.caller.peer.wake();
+                out.truncate(1);
+            }
+            Ok(true)
         })?;
     }
     out.push(']');
     Ok(out)
 }
 
-pub(crate) fn check_result_size(result: &str) -> Result<()> {
-    if result.len() > MAX_RESULT_BYTES {
+pub(crate) fn check_result_size(bytes: usize) -> Result<()> {
+    if bytes > MAX_RESULT_BYTES {
         fail!(
             LimitExceeded,
             "The documents come to over 240 MiB. Take them in parts, with iterate or a narrower filter."

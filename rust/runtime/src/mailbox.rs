@@ -40,6 +40,7 @@ impl Mailbox {
 
 impl Peer for Mailbox {
     fn post(&self, message: String) {
+        let message = escape_if_nearly_ascii(message);
         let silenced = self.silenced.lock();
         if !*silenced {
             let batch = &mut self.contents.lock().batch;
@@ -54,5 +55,29 @@ impl Peer for Mailbox {
         if let Some(waker) = waker.filter(|_| !*silenced) {
             waker.wake();
         }
+    }
+}
+
+/// One character outside ASCII makes a JS engine decode a whole batch into UTF-16 before it can
+/// parse it. Where there are few, JSON's escapes are cheaper, and are made on this thread.
+fn escape_if_nearly_ascii(json: String) -> String {
+    if json.is_ascii() || json.bytes().filter(|byte| !byte.is_ascii()).count() > json.len() / 16 {
+        return json;
+    }
+    let (mut out, mut rest) = (String::with_capacity(json.len() + json.len() / 8), json.as_str());
+    loop {
+        let whole_words = rest.as_bytes().chunks(16).take_while(|chunk| chunk.is_ascii()).count();
+        let skipped = rest.len().min(16 * whole_words);
+        let plain = skipped + rest[skipped..].bytes().take_while(u8::is_ascii).count();
+        out.push_str(&rest[..plain]);
+        let Some(character) = rest[plain..].chars().next() else { return out };
+        for unit in character.encode_utf16(&mut [0; 2]) {
+            out.push_str("\\u");
+            out.extend(
+                [12, 8, 4, 0]
+                    .map(|shift| char::from(b"0123456789abcdef"[usize::from(*unit >> shift & 15)])),
+            );
+        }
+        rest = &rest[plain + character.len_utf8()..];
     }
 }

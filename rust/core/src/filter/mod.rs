@@ -8,9 +8,11 @@ use std::cmp::Ordering;
 pub use parse::names_fields;
 pub use pattern::Pattern;
 
+use crate::error::Result;
 use crate::value::Value;
+use crate::value::json::parse_stored;
 use crate::value::path::{Path, Reached};
-use crate::value::text::Fields;
+use crate::value::text::{Fields, members};
 
 /// Negative operators are a `Not` around the positive test, because on an array they mean
 /// "no element does", not "some element does not".
@@ -44,11 +46,35 @@ pub struct Element {
 
 impl Filter {
     pub fn matches(&self, document: &Value) -> bool {
+        self.judge(&mut |path, test| path.any(document, &mut |reached| test.holds(reached)))
+    }
+
+    /// The same as `matches`, reading a field from the text only when a test comes to it.
+    pub fn matches_text(&self, document: &str) -> Result<bool> {
+        let mut fault = None;
+        let verdict = self.judge(&mut |path, test| {
+            let member = members(document).find(|member| member.is(path.root()));
+            let root = member
+                .and_then(|m| parse_stored(m.value).map_err(|error| fault = Some(error)).ok());
+            path.any_below_root(root.as_ref(), &mut |reached| test.holds(reached))
+        });
+        fault.map_or(Ok(verdict), Err)
+    }
+
+    fn judge(&self, holds: &mut impl FnMut(&Path, &Test) -> bool) -> bool {
         match self {
-            Filter::And(all) => all.iter().all(|filter| filter.matches(document)),
-            Filter::Or(any) => any.iter().any(|filter| filter.matches(document)),
-            Filter::Not(filter) => !filter.matches(document),
-            Filter::Field(path, test) => path.any(document, &mut |reached| test.holds(reached)),
+            Filter::And(all) => all.iter().all(|filter| filter.judge(holds)),
+            Filter::Or(any) => any.iter().any(|filter| filter.judge(holds)),
+            Filter::Not(filter) => !filter.judge(holds),
+            Filter::Field(path, test) => holds(path, test),
+        }
+    }
+
+    pub fn count_tests(&self) -> usize {
+        match self {
+            Filter::And(list) | Filter::Or(list) => list.iter().map(Filter::count_tests).sum(),
+            Filter::Not(filter) => filter.count_tests(),
+            Filter::Field(..) => 1,
         }
     }
 

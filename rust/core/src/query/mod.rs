@@ -20,6 +20,8 @@ pub struct Query {
     pub limit: Option<usize>,
     /// All that the filter and the sort read of a document.
     fields: Fields,
+    /// Each test can afford to look for its own field, and the first often settles the matter.
+    has_few_tests: bool,
 }
 
 impl Query {
@@ -28,7 +30,7 @@ impl Query {
         let mut fields = Fields::default();
         filter.add_fields(&mut fields);
         sort.add_fields(&mut fields);
-        Ok(Query { filter, sort, skip, limit, fields })
+        Ok(Query { has_few_tests: filter.count_tests() <= 4, filter, sort, skip, limit, fields })
     }
 
     pub fn unsorted(filter: &Value, limit: Option<usize>) -> Result<Query> {
@@ -36,7 +38,10 @@ impl Query {
     }
 
     pub fn matches(&self, body: &str) -> Result<bool> {
-        Ok(self.filter.matches(&self.fields.read(body)?))
+        match self.has_few_tests {
+            true => self.filter.matches_text(body),
+            false => Ok(self.filter.matches(&self.fields.read(body)?)),
+        }
     }
 
     /// How many matches, the skipped ones included, complete the answer.

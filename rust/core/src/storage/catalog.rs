@@ -23,6 +23,7 @@ pub struct Collection {
     pub table: String,
     pub select_body: String,
     pub select_by_key: String,
+    pub update_body: String,
     /// The documents' own table, whose `key` column makes it an index on `_id`.
     pub by_id: Index,
     pub indexes: Vec<Index>,
@@ -90,6 +91,7 @@ impl Catalog {
                 name: name.clone(),
                 select_body: format!("SELECT body FROM {table} WHERE doc = ?"),
                 select_by_key: format!("SELECT body FROM {table} WHERE key = ?"),
+                update_body: format!("UPDATE {table} SET body = ? WHERE doc = ?"),
                 by_id: Index::on_id(&table),
                 table,
                 indexes,

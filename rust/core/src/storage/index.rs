@@ -1,9 +1,10 @@
 //! An index: a side table of order-preserving keys, kept in step with the documents.
 
-use rusqlite::{CachedStatement, Connection, params};
+use rusqlite::{Connection, params};
 
 use super::catalog::{self, Collection};
-use super::{rows, run, scalar};
+use super::index_writer::IndexWriter;
+use super::{rows, run};
 use crate::error::{Code, Result, fail};
 use crate::value::json::serialized;
 use crate::value::path::Path;
@@ -15,12 +16,12 @@ const MAX_FIELDS: usize = 32;
 const MAX_COMBINATIONS: usize = 10_000;
 
 pub struct Index {
-    id: i64,
+    pub(super) id: i64,
     pub table: String,
     pub fields: Vec<Path>,
     pub unique: bool,
     /// A bit for each field that has ever met an array, and so may give a document several keys.
-    arrays: u32,
+    pub(super) arrays: u32,
 }
 
 impl Index {
@@ -93,73 +94,6 @@ fn parse_fields(names: &[String]) -> Result<Vec<Path>> {
     names.iter().map(|name| Path::parse(name, Code::InvalidArgument)).collect()
 }
 
-/// Changes one index's keys during one request.
-pub struct IndexWriter<'a> {
-    connection: &'a Connection,
-    index: &'a Index,
-    insert: CachedStatement<'a>,
-    arrays: u32,
-}
-
-impl<'a> IndexWriter<'a> {
-    pub fn new(connection: &'a Connection, index: &'a Index) -> Result<IndexWriter<'a>> {
-        let insert =
-            connection.prepare_cached(&format!("INSERT INTO {} VALUES (?, ?)", index.table))?;
-        Ok(IndexWriter { connection, index, insert, arrays: index.arrays })
-    }
-
-    /// Moves a document from the keys of one state to the keys of another.
-    /// `contested` collects the new keys of a unique index, for `check_unique`.
-    pub fn change(
-        &mut self,
-        doc: i64,
-        before: Option<&Value>,
-        after: Option<&Value>,
-        contested: &mut Vec<Vec<u8>>,
-    ) -> Result<()> {
-        let keys = |state: Option<&Value>| state.map_or(Ok(Vec::new()), |s| self.index.keys(s));
-        let (old, new) = (keys(before)?, keys(after)?);
-        for key in old.iter().filter(|key| new.binary_search(key).is_err()) {
-            let sql = format!("DELETE FROM {} WHERE key = ? AND doc = ?", self.index.table);
-            run(self.connection, &sql, params![key, doc])?;
-        }
-        for key in new.into_iter().filter(|key| old.binary_search(key).is_err()) {
-            self.insert.execute(params![key, doc])?;
-            if self.index.unique {
-                contested.push(key);
-            }
-        }
-        after.map_or(Ok(()), |document| self.note_arrays(document))
-    }
-
-    fn note_arrays(&mut self, document: &Value) -> Result<()> {
-        let met = |(at, path): (usize, &Path)| u32::from(path.meets_array(document)) << at;
-        let arrays = self.arrays | self.index.fields.iter().enumerate().map(met).sum::<u32>();
-        if std::mem::replace(&mut self.arrays, arrays) != arrays {
-            let sql = "UPDATE indexes SET arrays = ? WHERE id = ?";
-            run(self.connection, sql, params![arrays, self.index.id])?;
-            catalog::mark_changed(self.connection)?;
-        }
-        Ok(())
-    }
-
-    /// Runs after all of a request's changes, so that two documents may swap or shift their keys.
-    pub fn check_unique(&self, contested: &[Vec<u8>]) -> Result<()> {
-        let sql = format!("SELECT 1 FROM {} WHERE key = ? LIMIT 1 OFFSET 1", self.index.table);
-        for key in contested {
-            if scalar::<i64>(self.connection, &sql, [key])?.is_some() {
-                fail!(
-                    DuplicateKey,
-                    "Two documents would have the same {}, which has a unique index. \
-                     A missing field counts as null.",
-                    self.index.names().iter().map(serialized).collect::<Vec<_>>().join(" and ")
-                );
-            }
-        }
-        Ok(())
-    }
-}
-
 /// Builds an index, unless the collection has it already.
 pub fn create(
     connection: &Connection,
@@ -188,15 +122,14 @@ pub fn create(
     ))?;
     let mut read = Fields::default();
     index.fields.iter().for_each(|path| read.add(path.root()));
-    let mut writer = IndexWriter::new(connection, &index)?;
+    let mut writer = IndexWriter::new(connection, &index);
     let mut select = connection.prepare(&format!("SELECT doc, body FROM {}", collection.table))?;
     let mut documents = select.query([])?;
     while let Some(row) = documents.next()? {
         let document = read.read(row.get_ref(1)?.as_str()?)?;
-        let mut contested = Vec::new();
-        writer.change(row.get(0)?, None, Some(&document), &mut contested)?;
-        writer.check_unique(&contested)?;
+        writer.change(row.get(0)?, None, Some(&document))?;
     }
+    writer.finish()?;
     catalog::mark_changed(connection)
 }
 

@@ -4,6 +4,7 @@ pub mod catalog;
 pub(crate) mod check;
 pub mod format;
 pub mod index;
+pub mod index_writer;
 
 use rusqlite::{Connection, Params};
 

@@ -9,6 +9,7 @@ use std::collections::HashSet;
 use crate::error::{Result, fail};
 use crate::filter::Filter;
 use crate::value::path::Path;
+use crate::value::text::Fields;
 use crate::value::{ID, Value, key};
 
 /// Steps on paths that do not overlap, in the order of their paths.
@@ -51,6 +52,19 @@ impl Pull {
 }
 
 impl Update {
+    /// The top-level fields that it reads or changes, and `_id`.
+    pub fn fields(&self) -> Fields {
+        let mut fields = Fields::default();
+        fields.add(ID);
+        for (path, step) in &self.0 {
+            fields.add(path.root());
+            if let Step::RenameFrom(source) = step {
+                fields.add(source.root());
+            }
+        }
+        fields
+    }
+
     pub fn apply(&self, document: &mut Value, inserting: bool) -> Result<()> {
         self.0.iter().try_for_each(|(path, step)| step.apply(document, path, inserting))
     }

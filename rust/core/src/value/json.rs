@@ -31,6 +31,12 @@ pub fn may_hold_tags(text: &str) -> bool {
 }
 
 pub fn parse_stored(text: &str) -> Result<Value> {
+    // Most values that filters and indexes read are plain strings.
+    if let Some(inner) = text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'))
+        && !inner.bytes().any(|byte| byte == b'\\')
+    {
+        return Ok(Value::String(inner.to_owned()));
+    }
     serde_json::from_str(text).map_err(|_| Error::corrupt("A stored document is not valid JSON"))
 }
 

@@ -83,6 +83,15 @@ impl Path {
         }
     }
 
+    /// The same as `any`, given only the value of the document's field at the path's root.
+    pub fn any_below_root<'a>(
+        &self,
+        root: Option<&'a Value>,
+        test: &mut dyn FnMut(Reached<'a>) -> bool,
+    ) -> bool {
+        descend(root, &self.0[1..], test)
+    }
+
     /// The sorted, distinct index keys of a document. Whatever value a filter can match at this
     /// path has its key here, and a document that the path does not reach has null's.
     pub fn keys(&self, document: &Value) -> Vec<Vec<u8>> {

@@ -4,6 +4,7 @@
 //! crate write no other kind. Damaged text ends a walk early and never panics.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 
 use super::{Value, json};
 use crate::error::{Error, Result};
@@ -22,6 +23,18 @@ impl<'a> Member<'a> {
             Cow::Owned(serde_json::from_str(self.key).unwrap_or_default())
         } else {
             Cow::Borrowed(inner)
+        }
+    }
+
+    #[inline]
+    pub fn is(&self, name: &str) -> bool {
+        let inner = &self.key.as_bytes()[1..];
+        // Escapes make a key longer than its name, never shorter.
+        match (inner.len().saturating_sub(1)).cmp(&name.len()) {
+            Ordering::Less => false,
+            Ordering::Equal if !inner.starts_with(name.as_bytes()) => false,
+            Ordering::Greater if !inner.iter().any(|byte| *byte == b'\\') => false,
+            _ => self.name() == name,
         }
     }
 
@@ -46,6 +59,7 @@ pub fn items(list: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+#[inline]
 fn end_of_value(text: &[u8], start: usize) -> Option<usize> {
     match text.get(start)? {
         b'"' => end_of_string(text, start),
@@ -66,15 +80,34 @@ fn end_of_value(text: &[u8], start: usize) -> Option<usize> {
     }
 }
 
+#[inline]
 fn end_of_string(text: &[u8], start: usize) -> Option<usize> {
     let mut at = start + 1;
     loop {
-        at += text.get(at..)?.iter().position(|byte| matches!(byte, b'"' | b'\\'))?;
+        at += quote_or_backslash(text.get(at..)?)?;
         if text[at] == b'"' {
             return Some(at + 1);
         }
         at += 2;
     }
+}
+
+/// Looks at eight bytes at a time. Most strings are too short to repay a call of `memchr`.
+#[inline]
+fn quote_or_backslash(text: &[u8]) -> Option<usize> {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    // Sets the top bit of the first byte that is zero, and perhaps of later ones.
+    let zeros = |word: u64| word.wrapping_sub(ONES) & !word & (ONES << 7);
+    let (words, rest) = text.as_chunks();
+    for (at, word) in words.iter().enumerate() {
+        let word = u64::from_le_bytes(*word);
+        let found =
+            zeros(word ^ (ONES * u64::from(b'"'))) | zeros(word ^ (ONES * u64::from(b'\\')));
+        if found != 0 {
+            return Some(8 * at + found.trailing_zeros() as usize / 8);
+        }
+    }
+    Some(8 * words.len() + rest.iter().position(|byte| matches!(byte, b'"' | b'\\'))?)
 }
 
 /// The `_id` of a stored document, where it is always the first member.
@@ -96,16 +129,25 @@ impl Fields {
         }
     }
 
+    pub fn has(&self, member: &Member) -> bool {
+        self.0.iter().any(|name| member.is(name))
+    }
+
+    fn among<'a>(&self, document: &'a str) -> impl Iterator<Item = Member<'a>> {
+        members(document).filter(|member| self.has(member)).take(self.0.len())
+    }
+
+    /// Whether two documents have the same text for these fields.
+    pub fn are_same(&self, a: &str, b: &str) -> bool {
+        let texts = |document| self.among(document).map(|member| (member.key, member.value));
+        texts(a).eq(texts(b))
+    }
+
     /// An object that holds only these fields of the document.
     pub fn read(&self, document: &str) -> Result<Value> {
         let mut found = Vec::with_capacity(self.0.len());
-        let mut members = members(document);
-        while found.len() < self.0.len() {
-            let Some(member) = members.next() else { break };
-            let name = member.name();
-            if self.0.iter().any(|wanted| *wanted == name) {
-                found.push((name.into_owned(), json::parse_stored(member.value)?));
-            }
+        for member in self.among(document) {
+            found.push((member.name().into_owned(), json::parse_stored(member.value)?));
         }
         Ok(Value::Object(found))
     }

@@ -10,7 +10,7 @@ use crate::delivery::capture::{Change, Recorder};
 use crate::error::{Result, fail};
 use crate::ids::Ids;
 use crate::storage::catalog::Collection;
-use crate::storage::index::IndexWriter;
+use crate::storage::index_writer::IndexWriter;
 use crate::storage::run;
 use crate::value::{MAX_DOCUMENT_BYTES, key};
 
@@ -18,7 +18,7 @@ pub struct Changes<'a> {
     connection: &'a Connection,
     collection: &'a Collection,
     insert: CachedStatement<'a>,
-    indexes: Vec<(IndexWriter<'a>, Vec<Vec<u8>>)>,
+    indexes: Vec<IndexWriter<'a>>,
     recorders: Vec<Recorder<'a>>,
     watches: &'a mut Watches,
     ids: &'a mut Ids,
@@ -41,13 +41,16 @@ impl<'a> Changes<'a> {
                 recorders.push(Recorder::new(connection, channel, capture, context.now)?);
             }
         }
-        let index_writer = |index| Ok((IndexWriter::new(connection, index)?, Vec::new()));
         let insert = format!("INSERT INTO {} (key, body) VALUES (?, ?)", collection.table);
         Ok(Changes {
             connection,
             collection,
             insert: connection.prepare_cached(&insert)?,
-            indexes: collection.indexes.iter().map(index_writer).collect::<Result<_>>()?,
+            indexes: collection
+                .indexes
+                .iter()
+                .map(|index| IndexWriter::new(connection, index))
+                .collect(),
             recorders,
             watches: context.watches,
             ids: context.ids,
@@ -84,8 +87,7 @@ impl<'a> Changes<'a> {
 
     pub fn replace(&mut self, doc: i64, id: &str, before: &str, after: &str) -> Result<()> {
         check_size(after)?;
-        let sql = format!("UPDATE {} SET body = ? WHERE doc = ?", self.collection.table);
-        run(self.connection, &sql, params![after, doc])?;
+        run(self.connection, &self.collection.update_body, params![after, doc])?;
         self.follow(doc, Change { id, before: Some(before), after: Some(after) })
     }
 
@@ -99,12 +101,12 @@ impl<'a> Changes<'a> {
     }
 
     fn follow(&mut self, doc: i64, change: Change) -> Result<()> {
-        let indexed =
-            |body: Option<&str>| body.map(|b| self.collection.indexed_fields.read(b)).transpose();
-        let (before, after) = (indexed(change.before)?, indexed(change.after)?);
-        if before != after {
-            for (index, contested) in &mut self.indexes {
-                index.change(doc, before.as_ref(), after.as_ref(), contested)?;
+        let fields = &self.collection.indexed_fields;
+        if !matches!((change.before, change.after), (Some(a), Some(b)) if fields.are_same(a, b)) {
+            let indexed = |body: Option<&str>| body.map(|body| fields.read(body)).transpose();
+            let (before, after) = (indexed(change.before)?, indexed(change.after)?);
+            for index in &mut self.indexes {
+                index.change(doc, before.as_ref(), after.as_ref())?;
             }
         }
         let name = &self.collection.name;
@@ -121,9 +123,7 @@ impl<'a> Changes<'a> {
 
     /// Must end every write. Gives the number of documents changed.
     pub fn finish(self) -> Result<usize> {
-        for (index, contested) in &self.indexes {
-            index.check_unique(contested)?;
-        }
+        self.indexes.into_iter().try_for_each(IndexWriter::finish)?;
         for recorder in self.recorders {
             self.dropped[recorder.channel() as usize] += recorder.dropped;
             recorder.finish()?;

@@ -1,12 +1,10 @@
 //! Insert, update, replace and delete, and the fields that the engine keeps in each document.
 
-use std::fmt::Write;
-
 use serde_json::value::RawValue;
 
 use super::changes::Changes;
 use super::write::Context;
-use crate::error::{Result, fail};
+use crate::error::{Error, Result, fail};
 use crate::protocol::Modify;
 use crate::query::Query;
 use crate::query::search::{Bodies, Search};
@@ -14,7 +12,10 @@ use crate::reader::check_result_size;
 use crate::storage::catalog::Collection;
 use crate::update::{self, Update};
 use crate::value::json::{self, Form};
-use crate::value::{CHANGED_AT, ID, MAX_DEPTH, REVISION, Value, text};
+use crate::value::text::{self, Fields};
+use crate::value::{CHANGED_AT, ID, MAX_DEPTH, REVISION, Value};
+
+const ENGINE_FIELDS: [&str; 3] = [ID, CHANGED_AT, REVISION];
 
 /// Gives the ids. The documents' text is stored as it came, without being parsed.
 pub fn insert(
@@ -28,7 +29,7 @@ pub fn insert(
     }
     let collection = context.catalog.get_or_create(context.connection, name)?;
     let mut changes = Changes::new(context, &collection, report)?;
-    let (mut ids, mut body, mut fields) = (String::from("["), String::new(), String::new());
+    let (mut ids, mut fields) = (String::from("["), String::new());
     for document in documents {
         if !document.get().starts_with('{') {
             fail!(InvalidDocument, "A document must be an object.");
@@ -47,12 +48,8 @@ pub fn insert(
         }
         let id = given.map_or_else(|| changes.new_id(), checked_id)?;
         ids.push_str(if ids.len() > 1 { "," } else { "" });
-        let start = ids.len();
         json::write_stored_string(&id, &mut ids);
-        body.clear();
-        body.extend(["{\"_id\":", &ids[start..], &fields]);
-        let _ = write!(body, ",\"{CHANGED_AT}\":{},\"{REVISION}\":1}}", changes.now);
-        changes.insert(&id, &body)?;
+        changes.insert(&id, &stamp(&id, &fields, 1, changes.now))?;
     }
     changes.finish()?;
     Ok(ids + "]")
@@ -71,14 +68,17 @@ fn checked_id(id: Value) -> Result<String> {
 }
 
 enum Edit<'a> {
-    Operators(Update),
+    Operators(Update, Fields),
     Replacement(&'a Value),
 }
 
 impl Edit<'_> {
     fn of(request: &Modify) -> Result<Edit<'_>> {
         match &request.update {
-            _ if !request.replace => Update::parse(&request.update).map(Edit::Operators),
+            _ if !request.replace => Update::parse(&request.update).map(|update| {
+                let fields = update.fields();
+                Edit::Operators(update, fields)
+            }),
             document @ Value::Object(_) => Ok(Edit::Replacement(document)),
             _ => fail!(InvalidDocument, "A document must be an object."),
         }
@@ -88,7 +88,7 @@ impl Edit<'_> {
     fn apply(&self, mut document: Value, inserting: bool) -> Result<(Option<Value>, Value)> {
         let id = document.get(ID).cloned();
         let new_id = match self {
-            Edit::Operators(update) => {
+            Edit::Operators(update, _) => {
                 update.apply(&mut document, inserting)?;
                 document.get(ID).cloned()
             }
@@ -109,23 +109,62 @@ impl Edit<'_> {
         Ok((new_id, document))
     }
 
+    /// Operators parse only the fields that they name. The others keep their text.
     fn revise(&self, before: &str, now: i64) -> Result<(String, String)> {
-        let (id, document) = (text::id_of(before)?, json::parse_stored(before)?);
-        let revision = document.get(REVISION).and_then(Value::as_count).unwrap_or(0) + 1;
-        let after = stamp(&id, self.apply(document, false)?.1, revision, now);
+        let id = text::id_of(before)?;
+        let revision =
+            before.rsplit_once(':').and_then(|(_, end)| end.strip_suffix('}')?.parse::<u64>().ok());
+        let revision = revision.ok_or_else(|| Error::corrupt("A stored document has no _v"))? + 1;
+        let Edit::Operators(_, named) = self else {
+            let only_id = Value::Object(vec![(ID.to_owned(), Value::String(id.clone()))]);
+            let after = stamp(&id, &own_fields(self.apply(only_id, false)?.1), revision, now);
+            return Ok((id, after));
+        };
+        let Value::Object(mut changed) = self.apply(named.read(before)?, false)?.1 else {
+            return Err(Error::corrupt("A stored document is no object"));
+        };
+        let mut fields = String::with_capacity(before.len() + 32);
+        for member in text::members(before).filter(|m| !ENGINE_FIELDS.iter().any(|name| m.is(name)))
+        {
+            if !named.has(&member) {
+                fields.push(',');
+                member.write(&mut fields);
+            } else if let Some(at) = changed.iter().position(|(name, _)| member.is(name)) {
+                write_field(&changed.remove(at), &mut fields);
+            }
+        }
+        fields += &own_fields(Value::Object(changed));
+        let after = stamp(&id, &fields, revision, now);
         Ok((id, after))
     }
 }
 
-/// The stored text, with `_id` first and the other fields of the engine last.
-fn stamp(id: &str, mut document: Value, revision: usize, now: i64) -> String {
-    if let Value::Object(members) = &mut document {
-        members.retain(|(name, _)| ![ID, CHANGED_AT, REVISION].contains(&name.as_str()));
-        members.insert(0, (ID.to_owned(), Value::String(id.to_owned())));
-        members.push((CHANGED_AT.to_owned(), Value::Number(now as f64)));
-        members.push((REVISION.to_owned(), Value::Number(revision as f64)));
+fn write_field((name, value): &(String, Value), out: &mut String) {
+    out.push(',');
+    json::write_string(name, out);
+    out.push(':');
+    json::write(value, Form::Stored, out);
+}
+
+/// The fields that are not the engine's, each after a comma.
+fn own_fields(document: Value) -> String {
+    let mut out = String::new();
+    if let Value::Object(members) = document {
+        let own = members.iter().filter(|(name, _)| !ENGINE_FIELDS.contains(&name.as_str()));
+        own.for_each(|member| write_field(member, &mut out));
     }
-    json::to_text(&document, Form::Stored)
+    out
+}
+
+/// The stored text, with `_id` first and the other fields of the engine last.
+fn stamp(id: &str, fields: &str, revision: u64, now: i64) -> String {
+    let mut body = String::with_capacity(id.len() + fields.len() + 64);
+    body.push_str("{\"_id\":");
+    json::write_stored_string(id, &mut body);
+    let mut digits = itoa::Buffer::new();
+    body.extend([fields, ",\"", CHANGED_AT, "\":", digits.format(now)]);
+    body.extend([",\"", REVISION, "\":", digits.format(revision), "}"]);
+    body
 }
 
 fn targets(context: &Context, collection: Option<&Collection>, query: &Query) -> Result<Vec<i64>> {
@@ -153,7 +192,7 @@ pub fn modify(context: &mut Context, request: &Modify) -> Result<String> {
         let (id, after) = edit.revise(&before, changes.now)?;
         if request.preview {
             preview.extend([if preview.is_empty() { "[" } else { "," }, &after]);
-            check_result_size(&preview)?;
+            check_result_size(preview.len())?;
         } else {
             changes.replace(doc, &id, &before, &after)?;
         }
@@ -165,7 +204,7 @@ pub fn modify(context: &mut Context, request: &Modify) -> Result<String> {
 fn upsert(context: &mut Context, request: &Modify, query: &Query, edit: &Edit) -> Result<String> {
     let (id, document) = edit.apply(update::seed(&query.filter, request.replace)?, true)?;
     let id = id.map_or_else(|| context.ids.next(context.connection, context.now), checked_id)?;
-    let body = stamp(&id, document, 1, context.now);
+    let body = stamp(&id, &own_fields(document), 1, context.now);
     if request.preview {
         return Ok(format!("[{body}]"));
     }

@@ -231,9 +231,13 @@ impl<P: Platform> Writer<P> {
         let result = self.check_transaction(task).and_then(|()| {
             let result = match task.head.route {
                 Route::Write { .. } => self.write_in_transaction(task),
-                _ => {
-                    reader::answer(&self.connection, &mut self.catalog, &self.cursors, task, || {})
-                }
+                _ => reader::answer(
+                    &self.connection,
+                    &mut self.catalog,
+                    &self.cursors,
+                    task,
+                    None::<fn()>,
+                ),
             };
             self.postpone_stall();
             result

@@ -152,7 +152,7 @@ impl<P: Platform> Writer<P> {
                     &mut self.catalog,
                     &self.cursors,
                     &task,
-                    || {},
+                    None::<fn()>,
                 );
                 self.answer(&task, result);
             }
