@@ -12,6 +12,7 @@ const WORK = {
   lookups: [(_, found) => `${found} awaited lookups by id`, 1.2],
   indexed: [(_, found) => `indexed read of ${found}`, 1],
   scan: [() => 'unindexed scan on two fields', 0.7],
+  numericScan: [() => 'the same, with no string to look for', 0.7],
   updateMany: [(_, found) => `\`updateMany\` of ${found}`, 1.5],
   inserts: [(_, found) => `${found} inserts at once, each durable`, 0.2],
 }
@@ -24,7 +25,10 @@ const RUNS = [
 async function round(parent, side, size) {
   const folder = mkdtempSync(join(parent, `${side}-`))
   const child = fork(new URL('sides/work.mjs', import.meta.url), [side, folder, size])
-  const [[report], [code]] = await Promise.all([Promise.race([once(child, 'message'), once(child, 'exit')]), once(child, 'exit')])
+  const [[report], [code]] = await Promise.all([
+    Promise.race([once(child, 'message'), once(child, 'exit')]),
+    once(child, 'exit'),
+  ])
   assert.equal(code, 0, `${side} failed`)
   rmSync(folder, { recursive: true })
   return report
@@ -44,12 +48,28 @@ export async function run(folder) {
       const times = medians(({ results }) => results[work].ms)
       const ratio = times[0] / times[1]
       const counts = [size, parseInt([...answers][0])].map((count) => count.toLocaleString('en-US'))
-      return [name(...counts), ...times.map((ms) => `${figure(ms)} ms`), ratio.toFixed(2), against(ratio, target)]
+      return [
+        name(...counts),
+        ...times.map((ms) => `${figure(ms)} ms`),
+        ratio.toFixed(2),
+        against(ratio, target),
+      ]
     })
-    for (const [name, key] of [['peak memory', 'peakBytes'], ['file size', 'fileBytes']]) {
+    for (const [name, key] of [
+      ['peak memory', 'peakBytes'],
+      ['file size', 'fileBytes'],
+    ]) {
       const sizes = medians((report) => report[key] / 2 ** 20)
-      rows.push([name, ...sizes.map((mib) => `${figure(mib)} MiB`), (sizes[0] / sizes[1]).toFixed(2), ''])
+      rows.push([
+        name,
+        ...sizes.map((mib) => `${figure(mib)} MiB`),
+        (sizes[0] / sizes[1]).toFixed(2),
+        '',
+      ])
     }
-    printTable(`${size.toLocaleString('en-US')} cities on Node.js`, [['Work', ...sides, 'Ratio', 'Target'], ...rows])
+    printTable(`${size.toLocaleString('en-US')} cities on Node.js`, [
+      ['Work', ...sides, 'Ratio', 'Target'],
+      ...rows,
+    ])
   }
 }

@@ -28,9 +28,11 @@ import {
   encodeDocuments,
   encodeFilter,
   encodeOption,
+  encodeParts,
   encodeString,
   encodeUpdate,
   isObject,
+  PART,
   toJson,
 } from './values/encode'
 import { warn } from './warn'
@@ -69,7 +71,16 @@ export class CollectionCalls {
 
   async insertMany(documents: readonly unknown[], options?: WriteOptions): Promise<string[]> {
     check('The argument of insertMany', documents, ARRAY)
-    return this.store(documents, options, encodeDocuments)
+    const { link } = this.connection
+    if (this.schema || documents.length <= PART || !link.takesParts) {
+      return this.store(documents, options, encodeDocuments)
+    }
+    checkOptions(options, WRITE)
+    const request = `${this.named},${this.reporting(options)},"documents":[]`
+    return link.feed(
+      (feed) => this.scope.write(`{"insert":{${request},"feed":${feed}}}`),
+      encodeParts(documents),
+    )
   }
 
   async find(filter: unknown = {}, options?: QueryOptions): Promise<unknown[]> {

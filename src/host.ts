@@ -5,10 +5,12 @@ import type { ChannelName, Failure, Steering } from './engine/protocol'
  * of their meaning.
  */
 export interface Engine {
-  /** Queues a request. Returns a batch of replies if the core answered at once, and '' if not. */
+  /** Queues a request. Returns a batch with its reply if the core answered at once, and '' if not. */
   send(request: string): string
   /** Called once. `receive` then gets every batch of replies and notices, in order. */
   listen(receive: (batch: string) => void): void
+  /** Whether it takes a large insert in parts, and stores one while the next is being encoded. */
+  readonly takesParts?: boolean
   /** Tells a host that exits when idle whether a reply is still awaited. */
   keepAlive?(awaited: boolean): void
   /** Tells a host that may have to send a request again that it has been answered. */

@@ -17,13 +17,16 @@ export function open(path) {
   const add = db.prepare('INSERT INTO cities VALUES (?, ?)')
   const insert = (document) => add.run(document._id, JSON.stringify(document))
   const get = db.prepare('SELECT doc FROM cities WHERE id = ?').pluck()
-  const mark = db.prepare(`UPDATE cities SET doc = json_set(doc, '$.visited', json('true')) WHERE doc ->> 'country' IN (?, ?)`)
+  const mark = db.prepare(
+    `UPDATE cities SET doc = json_set(doc, '$.visited', json('true')) WHERE doc ->> 'country' IN (?, ?)`,
+  )
   return {
     insertMany: db.transaction((documents) => documents.forEach(insert)),
     insert,
     get: (id) => JSON.parse(get.get(id)),
     between: select(`doc ->> 'lat' >= ? AND doc ->> 'lat' < ?`),
     scan: select(`doc ->> 'admin1' = ? AND doc ->> 'lng' > ?`),
+    scanNumbers: select(`doc ->> 'lng' > ? AND doc ->> 'lng' < ? AND doc ->> 'admin2' != ''`),
     mark: (...countries) => mark.run(countries).changes,
     inCountry: select(`doc ->> 'country' = ?`),
     close: () => db.close(),

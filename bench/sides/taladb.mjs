@@ -11,7 +11,9 @@ export async function open(path) {
     get: (_id) => cities.findOne({ _id }),
     between: (low, high) => cities.find({ lat: { $gte: low, $lt: high } }),
     scan: (admin1, lng) => cities.find({ admin1, lng: { $gt: lng } }),
-    mark: (...countries) => cities.updateMany({ country: { $in: countries } }, { $set: { visited: true } }),
+    scanNumbers: (low, high) => cities.find({ lng: { $gt: low, $lt: high }, admin2: { $ne: '' } }),
+    mark: (...countries) =>
+      cities.updateMany({ country: { $in: countries } }, { $set: { visited: true } }),
     inCountry: (country) => cities.find({ country }),
     close: () => db.close(),
   }

@@ -10,12 +10,15 @@ const scale = size / 100_000
 
 /** As long as a ULID, and rising as ULIDs do. */
 const idOf = (n) => `01K${n.toString(32).toUpperCase().padStart(23, '0')}`
-const withIds = (from, to) => cities(from, to).map((city, at) => ({ _id: idOf(from + at), ...city }))
+const withIds = (from, to) =>
+  cities(from, to).map((city, at) => ({ _id: idOf(from + at), ...city }))
 
 /** The same for the same documents in any order, whatever else a side keeps in them. */
 function digest(documents) {
   const fields = ['_id', 'name', 'lat', 'lng', 'country', 'admin1', 'admin2', 'visited']
-  const lines = documents.map((document) => JSON.stringify(fields.map((field) => document[field] || 0)))
+  const lines = documents.map((document) =>
+    JSON.stringify(fields.map((field) => document[field] || 0)),
+  )
   return `${lines.length} ${createHash('sha256').update(lines.sort().join()).digest('hex')}`
 }
 
@@ -37,7 +40,10 @@ const db = await (await import(`./${side}.mjs`)).open(join(folder, 'cities.db'))
 const results = {}
 
 let documents = withIds(0, size)
-results.insertMany = await write(() => db.insertMany(documents), () => db.inCountry('FR'))
+results.insertMany = await write(
+  () => db.insertMany(documents),
+  () => db.inCountry('FR'),
+)
 documents = withIds(size, size + 500 * scale).map((city) => ({ ...city, country: 'new' }))
 
 const ids = Array.from({ length: 5000 * scale }, (_, n) => idOf((n * 7919) % size))
@@ -48,9 +54,21 @@ results.lookups = await read(async () => {
 })
 results.indexed = await read(() => db.between(40, 42.6))
 results.scan = await read(() => db.scan('08', 20))
-results.updateMany = await write(() => db.mark('IT', 'AT'), async () => [...(await db.inCountry('IT')), ...(await db.inCountry('AT'))])
-results.inserts = await write(() => Promise.all(documents.map((document) => db.insert(document))), () => db.inCountry('new'))
+results.numericScan = await read(() => db.scanNumbers(100, 120))
+results.updateMany = await write(
+  () => db.mark('IT', 'AT'),
+  async () => [...(await db.inCountry('IT')), ...(await db.inCountry('AT'))],
+)
+results.inserts = await write(
+  () => Promise.all(documents.map((document) => db.insert(document))),
+  () => db.inCountry('new'),
+)
 await db.close()
 
-const fileBytes = readdirSync(folder).reduce((sum, name) => sum + statSync(join(folder, name)).size, 0)
-process.send({ results, fileBytes, peakBytes: process.resourceUsage().maxRSS * 1024 }, () => process.exit())
+const fileBytes = readdirSync(folder).reduce(
+  (sum, name) => sum + statSync(join(folder, name)).size,
+  0,
+)
+process.send({ results, fileBytes, peakBytes: process.resourceUsage().maxRSS * 1024 }, () =>
+  process.exit(),
+)

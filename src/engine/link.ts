@@ -11,6 +11,8 @@ interface Call {
   parts?: unknown[][]
 }
 
+type Message = [call: number, kind: number, content: unknown]
+
 const TAGGED = 1
 const FAILED = 2
 const PART = 3
@@ -44,14 +46,43 @@ export class Link {
     body: string,
     background = false,
   ): Promise<T> {
+    const call = this.number()
+    let answer: string
+    try {
+      answer = this.engine.send(`${route} ${call} ${handle} ${transaction} ${body}`)
+    } catch (error) {
+      return Promise.reject(error as Error)
+    }
+    if (answer !== '') {
+      const [, kind, content] = (JSON.parse(answer) as Message[])[0]!
+      if (kind === FAILED) return Promise.reject(errorOf(content as Failure))
+      return Promise.resolve((kind === TAGGED ? revive(content) : content) as T)
+    }
     return new Promise<T>((resolve, reject) => {
-      const call = this.number()
-      const answer = this.engine.send(`${route} ${call} ${handle} ${transaction} ${body}`)
       this.calls.set(call, { resolve, reject, background })
       if (!background) this.awaited++
-      if (answer !== '') this.receive(answer)
       this.keepAlive()
     })
+  }
+
+  get takesParts(): boolean {
+    return this.engine.takesParts ?? false
+  }
+
+  /** Makes a write whose documents are `parts`, each a JSON array. If one throws, none is stored. */
+  async feed<T>(write: (feed: number) => Promise<T>, parts: Iterable<string>): Promise<T> {
+    const feed = this.number()
+    const send = (part: string): string => this.engine.send(`p ${feed} 0 0 ${part}`)
+    const reply = write(feed).finally(() => send(''))
+    try {
+      for (const part of parts) send(part)
+      send('[]')
+    } catch (error) {
+      send('null')
+      await reply.catch(() => {})
+      throw error
+    }
+    return reply
   }
 
   private keepAlive(): void {
@@ -59,7 +90,7 @@ export class Link {
   }
 
   private receive(batch: string): void {
-    for (const [number, kind, content] of JSON.parse(batch) as [number, number, unknown][]) {
+    for (const [number, kind, content] of JSON.parse(batch) as Message[]) {
       if (number === 0) {
         this.listeners.get(kind)?.(content as Notice)
         continue

@@ -42,7 +42,7 @@ function typeOf(value: unknown): string {
 }
 
 export function isObject(value: unknown): value is Record<string, unknown> {
-  return typeOf(value) === 'Object'
+  return Object.prototype.toString.call(value) === '[object Object]'
 }
 
 function base64(bytes: Uint8Array): string {
@@ -199,8 +199,17 @@ export function encodeDocument(document: unknown): string {
   return toJson(checked(document, DOCUMENT))
 }
 
-export function encodeDocuments(documents: readonly unknown[]): string {
-  return toJson(Array.from(documents, (document, at) => checked(document, DOCUMENT, at)))
+export function encodeDocuments(documents: readonly unknown[], first = 0): string {
+  return toJson(Array.from(documents, (document, at) => checked(document, DOCUMENT, first + at)))
+}
+
+/** How many documents make one part of a large insert. */
+export const PART = 250
+
+export function* encodeParts(documents: readonly unknown[]): Iterable<string> {
+  for (let at = 0; at < documents.length; at += PART) {
+    yield encodeDocuments(documents.slice(at, at + PART), at)
+  }
 }
 
 export function encodeFilter(filter: unknown): string {
@@ -225,5 +234,6 @@ export function encodeOption(name: string, option: unknown): string {
 }
 
 export function encodeString(text: string): string {
+  if (/^[\w-]*$/.test(text)) return `"${text}"`
   return toJson(text.charCodeAt(0) === 1 ? `${TAG}s${text}` : text)
 }

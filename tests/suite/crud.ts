@@ -197,3 +197,15 @@ test('thousands of documents go in and out in single calls', async (t) => {
     'only odd documents to be left',
   )
 })
+
+test('a large insert with a bad document far into it stores nothing, and names it', async (t) => {
+  const notes = await t.collection([{ _id: 'kept' }])
+  const many = (last: object) => [...Array.from({ length: 1200 }, (_, n) => ({ n })), last]
+  const before = notes.insert({ _id: 'before' })
+  await rejects(notes.insertMany(many({ n: NaN })), 'INVALID_DOCUMENT', '1200')
+  await rejects(notes.insertMany(many({ _id: 'kept' })), 'DUPLICATE_KEY', '1200')
+  await before
+  equal(await notes.count(), 2)
+  equal((await notes.insertMany(many({}))).length, 1201)
+  equal(await notes.count(), 1203)
+})

@@ -26,6 +26,8 @@ pub enum Route {
     Host,
     /// `s`: instructs the host's own sender of `sync` events.
     Sender,
+    /// `p`: a part of the feed whose number stands in place of the call's. It gets no reply.
+    Part,
     /// `c`: a [`Control`].
     Control,
     /// `w`, or `u` if it need not be flushed to disk: a [`Write`].
@@ -41,6 +43,10 @@ pub trait Peer: Send + Sync {
     fn post(&self, message: String);
     /// Follows one or more posts, so that a group of replies costs one wake-up.
     fn wake(&self);
+    /// Waits for the next part of a feed, on a host that carries them. This one call may block.
+    fn next_part(&self, _feed: u64) -> Option<String> {
+        None
+    }
 }
 
 /// One client's hold on one database.
@@ -66,6 +72,7 @@ impl Head {
         let route = match parts.next()? {
             "h" => Route::Host,
             "s" => Route::Sender,
+            "p" => Route::Part,
             "c" => Route::Control,
             "w" => Route::Write { flush: true },
             "u" => Route::Write { flush: false },
@@ -81,6 +88,11 @@ impl Head {
             transaction: parts.next()?.parse().ok()?,
             body_start: request.len() - parts.next()?.len(),
         })
+    }
+
+    pub fn into_body(self, mut request: String) -> String {
+        request.drain(..self.body_start);
+        request
     }
 
     pub fn body<'a, T: Deserialize<'a>>(&self, request: &'a str) -> Result<T> {
@@ -232,6 +244,8 @@ pub enum Write<'a> {
         collection: String,
         #[serde(borrow)]
         documents: Vec<&'a RawValue>,
+        /// More documents follow as arrays, up to an empty one. Anything else fails the write.
+        feed: Option<u64>,
         report: bool,
     },
     Modify(Modify),

@@ -55,8 +55,9 @@ impl Reader {
         Ok(Reader { connection, catalog, cursors })
     }
 
-    /// Makes a locked file an error at once, for a reader that runs on the app's own thread.
-    pub fn never_wait(self) -> Result<Reader> {
+    /// For a reader on the app's own thread: a locked file is an error at once, and it caches more.
+    pub fn for_lookups(self) -> Result<Reader> {
+        self.connection.execute_batch("PRAGMA cache_size = -16384")?;
         self.connection.busy_timeout(Duration::ZERO)?;
         Ok(self)
     }

@@ -53,7 +53,7 @@ impl Engine {
         let writer = Writer::open(path, platform, cursors.clone())?;
         let (mut direct, mut threads) = (None, Vec::new());
         if to_readers.is_some() {
-            direct = Some(Reader::open(path, cursors.clone())?.never_wait()?);
+            direct = Some(Reader::open(path, cursors.clone())?.for_lookups()?);
             for _ in 0..READERS {
                 let (mut reader, reads) = (Reader::open(path, cursors.clone())?, reads.clone());
                 threads.push(spawn("reader", move || {

@@ -4,6 +4,7 @@
 //! from the session's mailbox. Each open file has one engine, shared by all sessions.
 
 mod engine;
+mod feeds;
 mod mailbox;
 mod platform;
 mod reads;

@@ -5,6 +5,8 @@ use std::task::{Poll, Waker};
 use parking_lot::Mutex;
 use taladb_core::Peer;
 
+use crate::feeds::Feeds;
+
 #[derive(Default)]
 struct Contents {
     /// The batch so far, without its closing bracket.
@@ -14,6 +16,7 @@ struct Contents {
 
 #[derive(Default)]
 pub struct Mailbox {
+    pub feeds: Feeds,
     contents: Mutex<Contents>,
     /// Held while a waker runs, so that `silence` can wait for it.
     silenced: Mutex<bool>,
@@ -47,6 +50,10 @@ impl Peer for Mailbox {
             batch.reserve(message.len() + 2);
             batch.extend([if batch.is_empty() { "[" } else { "," }, &message]);
         }
+    }
+
+    fn next_part(&self, feed: u64) -> Option<String> {
+        self.feeds.next(feed)
     }
 
     fn wake(&self) {

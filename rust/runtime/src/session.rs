@@ -104,12 +104,17 @@ impl Session {
     /// transactions. Closing twice is harmless.
     pub fn close(&self) {
         self.0.mailbox.silence();
+        self.0.mailbox.feeds.close();
         let _busy = self.0.busy.lock();
         let handles = self.0.handles.lock().take();
         drop(handles);
     }
 
     fn route(&self, head: Head, request: String) -> Result<Option<String>> {
+        if head.route == Route::Part {
+            self.0.mailbox.feeds.add(head.call, head.into_body(request));
+            return Ok(None);
+        }
         if head.route == Route::Host {
             let shared = self.0.clone();
             spawn("files", move || {

@@ -38,6 +38,7 @@ export function connect(): Engine {
     for (let batch = session.take(); batch !== ''; batch = session.take()) receive(batch)
   }
   return {
+    takesParts: true,
     send: (request) => session.send(request),
     listen(listener) {
       receive = listener

@@ -25,6 +25,7 @@ export function connect(): Engine {
     )
   }
   return {
+    takesParts: true,
     send: (request) => send(session, request),
     listen(receive) {
       // The next wait starts first, so that an error in one batch cannot stop those after it.

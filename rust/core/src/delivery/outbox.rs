@@ -1,7 +1,7 @@
 //! A channel's table of unsent events, and its running totals.
 
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
-use rusqlite::{Connection, params};
+use rusqlite::{CachedStatement, Connection, params};
 
 use super::Channel;
 use crate::error::{Error, Result};
@@ -103,14 +103,13 @@ pub struct Outbox<'a> {
     pub channel: Channel,
     pub totals: Totals,
     saved: Totals,
-    append: String,
+    append: Option<CachedStatement<'a>>,
 }
 
 impl<'a> Outbox<'a> {
     pub fn open(connection: &'a Connection, channel: Channel) -> Result<Outbox<'a>> {
         let totals = Totals::load(connection, channel)?;
-        let append = format!("INSERT INTO outbox_{channel} VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
-        Ok(Outbox { connection, channel, totals, saved: totals, append })
+        Ok(Outbox { connection, channel, totals, saved: totals, append: None })
     }
 
     pub fn append(&mut self, event: &Event<&str>, durable: bool) -> Result<()> {
@@ -120,7 +119,13 @@ impl<'a> Outbox<'a> {
         let Event { event_id, collection, id, op, at, body } = event;
         let row =
             params![self.totals.last_seq, collection, id, durable, *op as u8, event_id, at, body];
-        run(self.connection, &self.append, row).map(drop)
+        let sql = || format!("INSERT INTO outbox_{} VALUES (?, ?, ?, ?, ?, ?, ?, ?)", self.channel);
+        match &mut self.append {
+            Some(append) => append,
+            none => none.insert(self.connection.prepare_cached(&sql())?),
+        }
+        .execute(row)?;
+        Ok(())
     }
 
     /// Removes an event of a known size, and tells whether it was still there.

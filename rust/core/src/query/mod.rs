@@ -7,6 +7,8 @@ pub mod projection;
 pub mod search;
 pub mod sort;
 
+use memchr::memmem::Finder;
+
 use crate::error::Result;
 use crate::filter::Filter;
 use crate::value::Value;
@@ -22,6 +24,8 @@ pub struct Query {
     fields: Fields,
     /// Each test can afford to look for its own field, and the first often settles the matter.
     has_few_tests: bool,
+    /// Text that every match holds, which rules most other documents out without reading them.
+    needle: Option<Finder<'static>>,
 }
 
 impl Query {
@@ -30,7 +34,15 @@ impl Query {
         let mut fields = Fields::default();
         filter.add_fields(&mut fields);
         sort.add_fields(&mut fields);
-        Ok(Query { has_few_tests: filter.count_tests() <= 4, filter, sort, skip, limit, fields })
+        Ok(Query {
+            needle: needle(&filter),
+            has_few_tests: filter.count_tests() <= 4,
+            filter,
+            sort,
+            skip,
+            limit,
+            fields,
+        })
     }
 
     pub fn unsorted(filter: &Value, limit: Option<usize>) -> Result<Query> {
@@ -39,6 +51,13 @@ impl Query {
 
     pub fn matches(&self, body: &str) -> Result<bool> {
         match self.has_few_tests {
+            _ if self
+                .needle
+                .as_ref()
+                .is_some_and(|needle| needle.find(body.as_bytes()).is_none()) =>
+            {
+                Ok(false)
+            }
             true => self.filter.matches_text(body),
             false => Ok(self.filter.matches(&self.fields.read(body)?)),
         }
@@ -48,4 +67,16 @@ impl Query {
     fn wanted(&self) -> Option<usize> {
         self.limit.map(|limit| limit.saturating_add(self.skip))
     }
+}
+
+/// The longest string that a field must equal, among those that JSON has only one way to write.
+fn needle(filter: &Filter) -> Option<Finder<'static>> {
+    let is_plain =
+        |text: &&String| text.bytes().all(|b| b.is_ascii_alphanumeric() || b" -_.:@".contains(&b));
+    let texts = filter.equalities().filter_map(|(_, value)| match value {
+        Value::String(text) => Some(text),
+        _ => None,
+    });
+    let longest = texts.filter(is_plain).max_by_key(|text| text.len())?;
+    Some(Finder::new(&format!("\"{longest}\"")).into_owned())
 }

@@ -2,6 +2,7 @@
 
 pub mod catalog;
 pub(crate) mod check;
+pub mod checkpoint;
 pub mod format;
 pub mod index;
 pub mod index_writer;

@@ -22,14 +22,30 @@ pub fn insert(
     context: &mut Context,
     name: &str,
     documents: &[&RawValue],
+    next_part: Option<impl Fn() -> Option<String>>,
     report: bool,
 ) -> Result<String> {
-    if documents.is_empty() {
+    if documents.is_empty() && next_part.is_none() {
         return Ok("[]".to_owned());
     }
     let collection = context.catalog.get_or_create(context.connection, name)?;
     let mut changes = Changes::new(context, &collection, report)?;
-    let (mut ids, mut fields) = (String::from("["), String::new());
+    let mut ids = String::from("[");
+    insert_part(&mut changes, documents, &mut ids)?;
+    while let Some(next_part) = &next_part {
+        let part = next_part().ok_or_else(Error::closed)?;
+        match serde_json::from_str::<Vec<&RawValue>>(&part) {
+            Ok(documents) if documents.is_empty() => break,
+            Ok(documents) => insert_part(&mut changes, &documents, &mut ids)?,
+            Err(_) => fail!(InvalidDocument, "The client refused one of the documents."),
+        }
+    }
+    changes.finish()?;
+    Ok(ids + "]")
+}
+
+fn insert_part(changes: &mut Changes, documents: &[&RawValue], ids: &mut String) -> Result<()> {
+    let mut fields = String::new();
     for document in documents {
         if !document.get().starts_with('{') {
             fail!(InvalidDocument, "A document must be an object.");
@@ -48,11 +64,10 @@ pub fn insert(
         }
         let id = given.map_or_else(|| changes.new_id(), checked_id)?;
         ids.push_str(if ids.len() > 1 { "," } else { "" });
-        json::write_stored_string(&id, &mut ids);
+        json::write_stored_string(&id, ids);
         changes.insert(&id, &stamp(&id, &fields, 1, changes.now))?;
     }
-    changes.finish()?;
-    Ok(ids + "]")
+    Ok(())
 }
 
 fn checked_id(id: Value) -> Result<String> {

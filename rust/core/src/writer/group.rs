@@ -65,6 +65,8 @@ impl<P: Platform> Writer<P> {
     }
 
     fn begin(&mut self, flush: bool) -> Result<&mut Group> {
+        // Back-to-back transactions may leave `finish` no moment for it.
+        self.checkpoints.run_if_due(&self.connection);
         self.set_flushes(flush)?;
         run(&self.connection, "BEGIN IMMEDIATE", [])?;
         Ok(self.group.insert(Group::default()))
@@ -108,7 +110,7 @@ impl<P: Platform> Writer<P> {
             if savepoint {
                 run(connection, "SAVEPOINT write", [])?;
             }
-            let result = write::apply(&mut context, task.body()?)?;
+            let result = write::apply(&mut context, task)?;
             if savepoint {
                 run(connection, "RELEASE write", [])?;
             }

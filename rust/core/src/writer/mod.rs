@@ -23,6 +23,7 @@ use crate::mail::Mail;
 use crate::protocol::{Caller, Notice, Route, Task, reply};
 use crate::reader::{self, Cursors};
 use crate::storage::catalog::Catalog;
+use crate::storage::checkpoint::Checkpoints;
 use crate::storage::{format, scalar};
 use group::Group;
 use watches::Watches;
@@ -51,6 +52,7 @@ pub trait Platform {
 pub struct Writer<P> {
     connection: Connection,
     platform: P,
+    checkpoints: Checkpoints,
     catalog: Catalog,
     cursors: Cursors,
     ids: Ids,
@@ -68,11 +70,12 @@ pub struct Writer<P> {
 
 impl<P: Platform> Writer<P> {
     pub fn open(path: &str, platform: P, cursors: Cursors) -> Result<Writer<P>> {
-        let connection = format::open_writer(path)?;
+        let mut connection = format::open_writer(path)?;
         let mut catalog = Catalog::default();
         catalog.refresh(&connection)?;
         Ok(Writer {
             data_version: scalar(&connection, "PRAGMA data_version", [])?,
+            checkpoints: Checkpoints::take_over(&mut connection)?,
             polled_at: platform.monotonic_ms(),
             connection,
             platform,
@@ -116,13 +119,14 @@ impl<P: Platform> Writer<P> {
             self.notice_other_processes();
         }
         self.send_mail();
+        self.checkpoints.run_if_due(&self.connection);
         let deadline = self.stall_deadline().or(interval.map(|interval| self.polled_at + interval));
         deadline.map(|deadline| deadline.saturating_sub(now))
     }
 
     fn route(&mut self, task: Task) {
         match task.head.route {
-            Route::Control | Route::Host | Route::Sender => self.control(task),
+            Route::Control | Route::Host | Route::Sender | Route::Part => self.control(task),
             _ if task.head.transaction != 0 => self.in_transaction(&task),
             Route::Write { .. } if self.has_transaction() => self.waiting.push_back(task),
             Route::Write { flush } => self.write_shared(&task, flush),

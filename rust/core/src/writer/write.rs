@@ -11,7 +11,7 @@ use crate::delivery::settings::Capture;
 use crate::delivery::{Channel, Courier, recovery};
 use crate::error::{Result, fail};
 use crate::ids::Ids;
-use crate::protocol::Write;
+use crate::protocol::{Task, Write};
 use crate::storage::catalog::Catalog;
 use crate::storage::{index, run};
 
@@ -53,12 +53,13 @@ impl<'a> Context<'a> {
     }
 }
 
-pub fn apply(context: &mut Context, request: Write) -> Result<String> {
+pub fn apply(context: &mut Context, task: &Task) -> Result<String> {
     let connection = context.connection;
     context.catalog.refresh(connection)?;
-    Ok(match request {
-        Write::Insert { collection, documents, report } => {
-            documents::insert(context, &collection, &documents, report)?
+    Ok(match task.body()? {
+        Write::Insert { collection, documents, feed, report } => {
+            let next_part = feed.map(|feed| move || task.caller.peer.next_part(feed));
+            documents::insert(context, &collection, &documents, next_part, report)?
         }
         Write::Modify(request) => documents::modify(context, &request)?,
         Write::Delete { collection, filter, many, report } => {

@@ -1,0 +1,35 @@
+//! Folds the write-ahead log into the file. SQLite would do so inside a commit, and so keep the
+//! caller waiting although its write is on disk already.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use rusqlite::Connection;
+use rusqlite::hooks::Wal;
+
+use super::scalar;
+use crate::error::Result;
+
+/// SQLite's own default.
+const LOG_PAGES: i32 = 1000;
+
+pub struct Checkpoints(Arc<AtomicBool>);
+
+impl Checkpoints {
+    pub fn take_over(connection: &mut Connection) -> Result<Checkpoints> {
+        let due = Arc::new(AtomicBool::new(false));
+        let noted = due.clone();
+        connection.wal_hook(Some(move |_: &mut Wal, pages: i32| {
+            noted.store(pages >= LOG_PAGES, Ordering::Relaxed);
+            Ok(())
+        }))?;
+        Ok(Checkpoints(due))
+    }
+
+    pub fn run_if_due(&self, connection: &Connection) {
+        if connection.is_autocommit() && self.0.swap(false, Ordering::Relaxed) {
+            // If it fails, the log keeps every commit, and the next one tries again.
+            let _ = scalar::<i64>(connection, "PRAGMA wal_checkpoint(PASSIVE)", []);
+        }
+    }
+}
