@@ -189,6 +189,9 @@ fn parse_endpoint(channel: Channel, key: &str, text: &str) -> Result<Url> {
             "holds a space or a line break".to_owned()
         }
         _ => match Url::parse(text) {
+            Err(url::ParseError::IdnaError) if !text.is_ascii() => {
+                "has a host name outside ASCII; write its xn-- form".to_owned()
+            }
             Err(error) => format!("is not a URL: {error}"),
             Ok(url) if !url.username().is_empty() || url.password().is_some() => {
                 "holds a user name or password; send an Authorization header instead".to_owned()

@@ -11,7 +11,9 @@ pub const PATHS: [&str; 8] = ["a", "b", "c", "a.x", "a.y", "b.x", "a.0", "a.x.y"
 pub fn seed_step() -> usize {
     let Ok(step) = std::env::var("TALADB_SEED_STEP") else { return 1 };
     // The test harness would swallow `eprintln!`.
-    writeln!(std::io::stderr(), "TALADB_SEED_STEP: running one seed or case in {step}").unwrap();
+    std::io::stderr()
+        .write_all(format!("TALADB_SEED_STEP: running one seed or case in {step}\n").as_bytes())
+        .unwrap();
     step.parse().expect("TALADB_SEED_STEP must be a positive whole number")
 }
 
