@@ -140,6 +140,10 @@ jobs:
       - name: The tag names the package's version
         if: github.ref_type == 'tag'
         run: test "$GITHUB_REF_NAME" = "v$(jq -r .version package.json)"
+      - run: sudo apt-get update && sudo apt-get install -y clang llvm
+      - run: rustup target add wasm32-unknown-unknown
+      # Unlike `build`, this fails if it cannot make the wasm.
+      - run: npm run build:wasm
       - run: npm run build
       - uses: actions/download-artifact@v4
         with: { pattern: native-*, path: build/artifacts }
