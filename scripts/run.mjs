@@ -13,6 +13,12 @@ const COMMANDS = {
     node('bench/run.mjs', args)
   },
 
+  async 'bench:jsi'(args) {
+    needRust()
+    await bundle(['react-native'])
+    node('bench/jsi/run.mjs', args)
+  },
+
   async build() {
     buildAddon()
     if (hasWasmToolchain()) buildWasm()

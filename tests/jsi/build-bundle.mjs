@@ -1,24 +1,13 @@
-import { createHash } from 'node:crypto'
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { mkdirSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { join, resolve } from 'node:path'
 import { root, run } from '../../scripts/shell.mjs'
+import { installLocked } from './install-locked.mjs'
 
 const here = join(root, 'tests/jsi')
 const modules = join(here, 'node_modules')
 const output = join(root, 'build/jsi')
 const require = createRequire(import.meta.url)
-
-/** Installs Metro and hermesc, unless this lock file is the one last installed. */
-function installTools() {
-  const lock = readFileSync(join(here, 'package-lock.json'))
-  const wanted = createHash('sha256').update(lock).digest('hex')
-  const stamp = join(modules, '.installed-lock')
-  if (existsSync(stamp) && readFileSync(stamp, 'utf8') === wanted) return
-  const flags = ['--include=dev', '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error']
-  run('npm', ['ci', ...flags], { cwd: here })
-  writeFileSync(stamp, wanted)
-}
 
 function metroConfig() {
   const { getDefaultConfig, mergeConfig } = require('@react-native/metro-config')
@@ -45,7 +34,7 @@ function metroConfig() {
 
 /** Bundles an entry as a release build does, and returns the path of build/jsi/<name>.js. */
 export async function buildBundle(entry, name) {
-  installTools()
+  installLocked(here)
   const { runBuild } = require('metro')
   const out = join(output, `${name}.js`)
   mkdirSync(output, { recursive: true })

@@ -62,7 +62,10 @@ export function needSystemPackages({ engine }) {
   }
 }
 
-/** Compiles the host around the Rust library, and returns the program's path. */
+/**
+ * Compiles the host around the Rust library, and returns the program's path. `target.extension` is
+ * a CMake folder that adds a native module: see host/Extension.h.
+ */
 export function buildHost(target, rustLibrary) {
   const key = createHash('sha256').update(JSON.stringify(target)).digest('hex').slice(0, 8)
   const folder = join(root, 'build/jsi', `${target.engine}-${key}`)
@@ -71,8 +74,9 @@ export function buildHost(target, rustLibrary) {
     TALADB_DIR: resolve(root),
     RUST_LIBRARY: rustLibrary,
     REACT_NATIVE_DIR: target.reactNative,
-    // Only Hermes is worth timing, and this C++ compiles far sooner unoptimised.
-    OPTIMIZATION: target.hermes ? 2 : 0,
+    EXTENSION_DIR: target.extension ?? '',
+    // This C++ compiles far sooner unoptimised, which will do where nothing is timed.
+    OPTIMIZATION: target.hermes || target.extension ? 2 : 0,
   }
   if (target.hermes) {
     settings.HERMES_SOURCE_DIR = target.hermes.source

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "Engine.h"
+#include "Extension.h"
 #include "Http.h"
 
 using namespace facebook::jsi;
@@ -97,6 +98,9 @@ void App::run() {
   auto &rt = *runtime;
   try {
     rt.global().setProperty(rt, "platform", platform(rt, http));
+#ifdef WITH_EXTENSION
+    installExtension(rt, loop_, options_.privateFolder);
+#endif
     rt.evaluateJavaScript(readBundle(options_.bundlePath), options_.bundlePath);
     rt.drainMicrotasks();
     loop_->run(rt);
@@ -123,6 +127,8 @@ Object App::platform(Runtime &rt, Http &http) {
     auto elapsed = std::chrono::steady_clock::now().time_since_epoch();
     return Value(std::chrono::duration<double, std::milli>(elapsed).count());
   });
+  define(rt, platform, "takeLongestTask", 0,
+         [this](Runtime &, const Value *) { return Value(loop_->takeLongestTaskMs()); });
 
   define(rt, platform, "setTimer", 2, [this](Runtime &, const Value *args) {
     auto id = integer(args[0]);

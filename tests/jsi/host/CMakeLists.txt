@@ -39,3 +39,8 @@ else()
   target_include_directories(jsi-host SYSTEM PRIVATE "${REACT_COMMON}/jsc")
   target_link_libraries(jsi-host PRIVATE PkgConfig::JSC)
 endif()
+
+if(EXTENSION_DIR)
+  set_source_files_properties(App.cpp PROPERTIES COMPILE_DEFINITIONS WITH_EXTENSION)
+  add_subdirectory("${EXTENSION_DIR}" extension)
+endif()

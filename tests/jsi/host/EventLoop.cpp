@@ -1,6 +1,8 @@
 #include "EventLoop.h"
 
+#include <algorithm>
 #include <stdexcept>
+#include <utility>
 
 void EventLoop::invokeAsync(Task &&task) noexcept {
   {
@@ -29,9 +31,15 @@ void EventLoop::clearTimer(int id) {
 
 void EventLoop::run(facebook::jsi::Runtime &runtime) {
   while (auto task = take()) {
+    auto started = Clock::now();
     task(runtime);
     runtime.drainMicrotasks();
+    longestTask_ = std::max(longestTask_, Clock::now() - started);
   }
+}
+
+double EventLoop::takeLongestTaskMs() {
+  return std::chrono::duration<double, std::milli>(std::exchange(longestTask_, {})).count();
 }
 
 void EventLoop::stop() {

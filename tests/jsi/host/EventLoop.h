@@ -25,6 +25,8 @@ class EventLoop final : public facebook::react::CallInvoker {
   void run(facebook::jsi::Runtime &runtime);
   /** As in a reload, the task in progress finishes and those queued never run. */
   void stop();
+  /** The longest task since the last call, with its microtasks. Only for the JS thread. */
+  double takeLongestTaskMs();
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -39,4 +41,5 @@ class EventLoop final : public facebook::react::CallInvoker {
   Timers timers_;
   std::unordered_map<int, Timers::iterator> timersById_;
   bool stopped_ = false;
+  Clock::duration longestTask_{};
 };

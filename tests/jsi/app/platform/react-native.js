@@ -1,7 +1,9 @@
-// What Metro resolves 'react-native' to: the two parts of it that TalaDB uses.
+// What Metro resolves 'react-native' to: the parts that TalaDB and op-sqlite use.
 export const TurboModuleRegistry = {
   get: (name) => (name === 'TalaDB' && globalThis.platform.TalaDB) || null,
 }
+
+export const NativeModules = { OPSQLite: {} }
 
 const subscriptions = new Set()
 
