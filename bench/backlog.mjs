@@ -5,6 +5,7 @@ import { once } from 'node:events'
 import { join } from 'node:path'
 import { openDB } from '../dist/node.mjs'
 import { figure, printTable } from './measure.mjs'
+import { reply } from './reply.mjs'
 
 const EVENTS = 1_000_000
 const ROUNDS = 1000
@@ -32,15 +33,6 @@ async function fill(path, format, config, stuck) {
   }
   assert.equal(db[format].status().pending, EVENTS)
   await db.close()
-}
-
-async function reply(child, message) {
-  if (message) child.send(message)
-  const stop = new AbortController()
-  const exit = once(child, 'exit', stop).then(() => assert.fail('A child process ended early.'))
-  const [answer] = await Promise.race([once(child, 'message'), exit])
-  stop.abort()
-  return answer
 }
 
 function print(title, tenths) {

@@ -5,6 +5,7 @@ import { once } from 'node:events'
 import { mkdtempSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { against, figure, median, printTable } from './measure.mjs'
+import { buildBetterSqlite3 } from './peers/load.mjs'
 
 /** Each with the most that our time may be of better-sqlite3's. */
 const WORK = {
@@ -17,14 +18,27 @@ const WORK = {
   inserts: [(_, found) => `${found} inserts at once, each durable`, 0.2],
 }
 
+/** How each side stores its data, since they do not all promise the same. */
+const NOTES = {
+  taladb: 'SQLite with a write-ahead log, synced at every commit.',
+  'better-sqlite3':
+    'JSON rows and expression indexes, with a write-ahead log, synced at every commit. Ratios and targets are against this side.',
+  watermelondb:
+    'ordinary columns in SQLite through its Node.js adapter, with a rollback journal, synced at every commit. It keeps every record in memory once seen, and answers lookups from there.',
+  rxdb: 'memory storage, so nothing is durable and there is no file. Its free SQLite storage stops at 500 documents, and its other free storages need a browser, Deno or a server.',
+}
+
 const RUNS = [
-  { size: 100_000, rounds: 7, sides: ['taladb', 'better-sqlite3'] },
+  { size: 100_000, rounds: 5, sides: Object.keys(NOTES) },
+  // The other two hold every document in memory, and would take minutes.
   { size: 1_000_000, rounds: 3, sides: ['taladb', 'better-sqlite3'] },
 ]
 
 async function round(parent, side, size) {
   const folder = mkdtempSync(join(parent, `${side}-`))
-  const child = fork(new URL('sides/work.mjs', import.meta.url), [side, folder, size])
+  const child = fork(new URL('sides/work.mjs', import.meta.url), [side, folder, size], {
+    env: { ...process.env, NODE_ENV: 'production' },
+  })
   const [[report], [code]] = await Promise.all([
     Promise.race([once(child, 'message'), once(child, 'exit')]),
     once(child, 'exit'),
@@ -35,6 +49,7 @@ async function round(parent, side, size) {
 }
 
 export async function run(folder) {
+  buildBetterSqlite3()
   for (const { size, rounds, sides } of RUNS) {
     const reports = sides.map(() => [])
     for (let turn = 0; turn < rounds * sides.length; turn++) {
@@ -72,4 +87,6 @@ export async function run(folder) {
       ...rows,
     ])
   }
+  console.log()
+  for (const [side, note] of Object.entries(NOTES)) console.log(`- ${side}: ${note}`)
 }

@@ -3,13 +3,13 @@
 import { createHash } from 'node:crypto'
 import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import { root, run } from '../../scripts/shell.mjs'
 
 const here = join(root, 'bench/peers')
 
-/** Loads a library of this folder's package.json, after installing them if their lock file has changed. */
-export function requirePeer(name) {
+/** Installs the libraries of this folder's package.json if their lock file has changed. */
+function install() {
   const wanted = createHash('sha256')
     .update(readFileSync(join(here, 'package-lock.json')))
     .digest('hex')
@@ -20,5 +20,20 @@ export function requirePeer(name) {
     })
     writeFileSync(stamp, wanted)
   }
+}
+
+/** Compiles better-sqlite3's addon, which takes minutes, so only a benchmark that needs it asks. */
+export function buildBetterSqlite3() {
+  install()
+  const cwd = join(here, 'node_modules/better-sqlite3')
+  if (existsSync(join(cwd, 'build/Release/better_sqlite3.node'))) return
+  // The headers that come with Node.js, so that nothing is downloaded.
+  const env = { npm_config_nodedir: dirname(dirname(process.execPath)), ...process.env }
+  console.error('Compiling better-sqlite3, once.')
+  run('npm', ['run', 'build-release'], { cwd, env, stdio: ['ignore', 'ignore', 'inherit'] })
+}
+
+export function requirePeer(name) {
+  install()
   return createRequire(import.meta.url)(name)
 }

@@ -22,11 +22,14 @@ function digest(documents) {
   return `${lines.length} ${createHash('sha256').update(lines.sort().join()).digest('hex')}`
 }
 
-/** A read is short and changes nothing, so it is repeated. */
+/**
+ * A read is short and changes nothing, so it is repeated. `work` moves a bound by a hair each time,
+ * or a side that remembers its queries' answers would run only the first.
+ */
 async function read(work) {
   const runs = []
   for (let run = 0; run < 5; run++) {
-    const { ms, result } = await time(work)
+    const { ms, result } = await time(() => work(run * 1e-9))
     runs.push({ ms, result: run === 0 && digest(result) })
   }
   return { ms: median(runs.map(({ ms }) => ms)), result: runs[0].result }
@@ -52,9 +55,9 @@ results.lookups = await read(async () => {
   for (const id of ids) found.push(await db.get(id))
   return found
 })
-results.indexed = await read(() => db.between(40, 42.6))
-results.scan = await read(() => db.scan('08', 20))
-results.numericScan = await read(() => db.scanNumbers(100, 120))
+results.indexed = await read((hair) => db.between(40 - hair, 42.6))
+results.scan = await read((hair) => db.scan('08', 20 + hair))
+results.numericScan = await read((hair) => db.scanNumbers(100 + hair, 120))
 results.updateMany = await write(
   () => db.mark('IT', 'AT'),
   async () => [...(await db.inCountry('IT')), ...(await db.inCountry('AT'))],
