@@ -5,8 +5,9 @@
 // the new one's replies would wake the old one, and then nobody. Here each poll carries the way
 // back to its own runtime, and Rust's threads touch nothing but the CallInvoker.
 //
-// Passing a string. The generated function never frees its copy of the bytes, which would leak
-// every request. Here the copy is a Rust buffer, which the call that receives it frees.
+// Sending a request. The generated way never frees its copy of a string, which would leak every
+// request, and its four native calls and two ArrayBuffers cost nearly as much as a lookup by id.
+// Here one call takes a string and returns one.
 
 #include "TalaDBBindings.h"
 
@@ -23,6 +24,9 @@ void ffi_taladb_uniffi_rust_future_poll_rust_buffer(uint64_t future,
                                                     void (*continuation)(uint64_t, int8_t),
                                                     uint64_t data);
 RustBuffer ffi_taladb_uniffi_rustbuffer_from_bytes(ForeignBytes bytes, RustCallStatus *status);
+void ffi_taladb_uniffi_rustbuffer_free(RustBuffer buffer, RustCallStatus *status);
+RustBuffer uniffi_taladb_uniffi_fn_func_send(uint32_t session, RustBuffer request,
+                                             RustCallStatus *status);
 }
 
 namespace taladb {
@@ -30,23 +34,38 @@ namespace {
 
 constexpr int8_t POLL_AGAIN = 1;
 
-jsi::Value stringToBuffer(jsi::Runtime &rt, const jsi::Value &, const jsi::Value *args, size_t) {
-  auto text = args[0].asString(rt).utf8(rt);
-  if (text.size() > INT32_MAX) throw jsi::JSError(rt, "A request cannot exceed 2 GiB.");
-  RustCallStatus status{};
-  auto bytes = ffi_taladb_uniffi_rustbuffer_from_bytes(
-      {static_cast<int32_t>(text.size()), reinterpret_cast<uint8_t *>(text.data())}, &status);
+/** Frees a buffer that Rust returned, even if making a string of it throws. */
+struct Returned {
+  RustBuffer buffer;
 
-  jsi::Object view(rt);
-  auto memory = std::make_shared<uniffi_jsi::CMutableBuffer>(bytes.data, bytes.len);
-  view.setProperty(rt, "buffer", jsi::ArrayBuffer(rt, std::move(memory)));
-  view.setProperty(rt, "byteOffset", 0);
-  view.setProperty(rt, "byteLength", static_cast<double>(bytes.len));
-  // The generated call adopts a view that has this mark, and copies any other.
-  if (bytes.capacity > 0) {
-    view.setProperty(rt, uniffi_jsi::kUbrnRustCapacity, static_cast<double>(bytes.capacity));
+  ~Returned() {
+    RustCallStatus status{};
+    ffi_taladb_uniffi_rustbuffer_free(buffer, &status);
   }
-  return view;
+
+  jsi::String toString(jsi::Runtime &rt) const {
+    if (buffer.len == 0) return jsi::String::createFromAscii(rt, "");
+    return jsi::String::createFromUtf8(rt, buffer.data, buffer.len);
+  }
+};
+
+jsi::Value send(jsi::Runtime &rt, const jsi::Value &, const jsi::Value *args, size_t count) {
+  if (count != 2) throw jsi::JSError(rt, "send takes a session and a request.");
+  auto session = static_cast<uint32_t>(args[0].asNumber());
+  auto text = args[1].asString(rt).utf8(rt);
+  if (text.size() > INT32_MAX) throw jsi::JSError(rt, "A request cannot exceed 2 GiB.");
+
+  RustCallStatus status{};
+  auto checked = [&](RustBuffer result) {
+    // The only failure is a panic, whose message is in the status.
+    if (status.code != 0) throw jsi::JSError(rt, Returned{status.error_buf}.toString(rt).utf8(rt));
+    return result;
+  };
+  auto request = checked(ffi_taladb_uniffi_rustbuffer_from_bytes(
+      {static_cast<int32_t>(text.size()), reinterpret_cast<uint8_t *>(text.data())}, &status));
+  // Rust frees the request.
+  Returned answer{checked(uniffi_taladb_uniffi_fn_func_send(session, request, &status))};
+  return answer.toString(rt);
 }
 
 /** Owned by the JS runtime alone, and used only on its thread, except in `wake`. */
@@ -57,7 +76,8 @@ class Bindings final : public NativeTaladb, public std::enable_shared_from_this<
       : NativeTaladb(rt, std::make_shared<uniffi_runtime::UniffiCallInvoker>(invoker)),
         invoker_(std::move(invoker)),
         onDestroyed_(std::move(onDestroyed)) {
-    replace(rt, "ubrn_uniffi_internal_fn_func_ffi__string_to_buffer", 1, stringToBuffer);
+    auto name = jsi::PropNameID::forAscii(rt, "send");
+    props["send"] = jsi::Function::createFromHostFunction(rt, name, 2, send);
     replace(rt, "ubrn_ffi_taladb_uniffi_rust_future_poll_rust_buffer", 3,
             [this](jsi::Runtime &rt, const jsi::Value &, const jsi::Value *args, size_t) {
               poll(rt, args[0].asBigInt(rt).asUint64(rt),

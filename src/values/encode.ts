@@ -4,6 +4,7 @@
 import { TalaDBError } from '../errors'
 
 const TAG = '\u0001'
+const AFTER_TAG = '\u0002'
 const MAX_DEPTH = 100
 const MAX_BYTES = 16 * 1024 * 1024
 
@@ -54,6 +55,27 @@ function base64(bytes: Uint8Array): string {
   return btoa(binary)
 }
 
+/**
+ * Whether a plain object holds only what `prepare` would pass as it is, and if so charges for it.
+ * Most do, and Hermes runs this loop, which makes no calls, several times as fast as the walk.
+ */
+function passesFlat(members: Record<string, unknown>): boolean {
+  let left = budget
+  for (const key in members) {
+    const member = members[key]
+    if (typeof member === 'string') {
+      if (member < AFTER_TAG && member !== '') return false
+      left -= member.length
+    } else if (typeof member === 'number') {
+      if (member - member !== 0 || 1 / member === -Infinity) return false
+    } else if (typeof member !== 'boolean' && member !== null) return false
+    left--
+  }
+  if (left < 0) return false
+  budget = left
+  return true
+}
+
 /** Gives `value` itself unless something in it needs a tag, so plain data is never copied. */
 function prepare(value: unknown, rules: Rules, depth: number): unknown {
   switch (typeof value) {
@@ -70,9 +92,13 @@ function prepare(value: unknown, rules: Rules, depth: number): unknown {
       return value
     case 'object':
       if (value === null) return value
-      return Array.isArray(value) || Object.getPrototypeOf(value) === Object.prototype
-        ? prepareMembers(value, rules, depth)
-        : prepareInstance(value, rules, depth)
+      if (Array.isArray(value)) return prepareMembers(value, rules, depth)
+      if (Object.getPrototypeOf(value) !== Object.prototype) {
+        return prepareInstance(value, rules, depth)
+      }
+      return !rules.matching && depth <= rules.depth && passesFlat(value as Record<string, unknown>)
+        ? value
+        : prepareMembers(value, rules, depth)
     default:
       throw new Refusal(typeof value === 'bigint' ? 'a BigInt' : `a ${typeof value}`)
   }
@@ -170,18 +196,21 @@ function explain({ what, keys, parents }: Refusal, rules: Rules, where: string):
   return new TalaDBError(rules.code, `${place} is ${what}. ${advice}`)
 }
 
+function placeOf(position: number | undefined): string {
+  return position === undefined ? '' : ` at position ${position}`
+}
+
 function checked(value: unknown, rules: Rules, position?: number): unknown {
   budget = MAX_BYTES
-  const where = (): string => (position === undefined ? '' : ` at position ${position}`)
   try {
     const prepared = prepare(value, rules, 1)
     if (typeof prepared === 'object' && prepared !== null && !Array.isArray(prepared)) {
       return prepared
     }
   } catch (error) {
-    throw error instanceof Refusal ? explain(error, rules, where()) : error
+    throw error instanceof Refusal ? explain(error, rules, placeOf(position)) : error
   }
-  throw new TalaDBError(rules.code, `The ${rules.noun}${where()} must be an object.`)
+  throw new TalaDBError(rules.code, `The ${rules.noun}${placeOf(position)} must be an object.`)
 }
 
 /** JSON text with half a surrogate pair replaced by U+FFFD, since the core holds UTF-8. */
@@ -200,7 +229,11 @@ export function encodeDocument(document: unknown): string {
 }
 
 export function encodeDocuments(documents: readonly unknown[], first = 0): string {
-  return toJson(Array.from(documents, (document, at) => checked(document, DOCUMENT, first + at)))
+  const prepared: unknown[] = []
+  for (let at = 0; at < documents.length; at++) {
+    prepared[at] = checked(documents[at], DOCUMENT, first + at)
+  }
+  return toJson(prepared)
 }
 
 /** How many documents make one part of a large insert. */

@@ -1,7 +1,10 @@
 import { TalaDBError } from '../../errors'
 import type { Engine } from '../../host'
-import bindings, { nextBatch, send } from './generated/taladb'
+import bindings, { nextBatch } from './generated/taladb'
 import NativeTalaDB, { type Spec } from './NativeTalaDB'
+
+/** What cpp/TalaDBBindings.cpp installs in place of the generated `send`. */
+declare const NativeTaladb: { send(session: number, request: string): string }
 
 export function nativeModule(): Spec {
   if (NativeTalaDB) return NativeTalaDB
@@ -26,7 +29,7 @@ export function connect(): Engine {
   }
   return {
     takesParts: true,
-    send: (request) => send(session, request),
+    send: (request) => NativeTaladb.send(session, request),
     listen(receive) {
       // The next wait starts first, so that an error in one batch cannot stop those after it.
       const wait = (): void => void nextBatch(session).finally(wait).then(receive)

@@ -1,8 +1,8 @@
 #include "App.h"
 
+#include <cstdio>
 #include <cstdlib>
 #include <fstream>
-#include <iostream>
 #include <sstream>
 
 #include "Engine.h"
@@ -106,7 +106,7 @@ void App::run() {
     loop_->run(rt);
   } catch (const std::exception &error) {
     // An uncaught error ends a released app too.
-    std::cerr << "Uncaught: " << error.what() << std::endl;
+    std::fprintf(stderr, "Uncaught: %s\n", error.what());
     std::_Exit(1);
   }
 }
@@ -120,7 +120,7 @@ Object App::platform(Runtime &rt, Http &http) {
     return Value();
   });
   define(rt, platform, "log", 1, [](Runtime &rt, const Value *args) {
-    std::cerr << text(rt, args[0]) + "\n";
+    std::fprintf(stderr, "%s\n", text(rt, args[0]).c_str());
     return Value();
   });
   define(rt, platform, "now", 0, [](Runtime &, const Value *) {

@@ -10,6 +10,7 @@
 //
 // What JavaScript prints comes out as "NAME LINE". The end of input destroys every app.
 
+#include <cstdio>
 #include <iostream>
 #include <map>
 #include <mutex>
@@ -33,9 +34,10 @@ int main(int argc, char **argv) {
     return 2;
   }
   curl_global_init(CURL_GLOBAL_DEFAULT);
-  // Reading and logging would otherwise flush the output, outside its lock.
+  // Otherwise input is read a byte at a time. The streams are then unsafe between threads.
+  std::ios::sync_with_stdio(false);
+  // Reading would otherwise flush the output, outside its lock.
   std::cin.tie(nullptr);
-  std::cerr.tie(nullptr);
 
   // Destroyed apps stay here with their TurboModules, whose destructors would otherwise close
   // sessions that the runtime's destruction had failed to close.
@@ -53,7 +55,7 @@ int main(int argc, char **argv) {
       apps.at(name).destroy();
       print(name, command);
     } else {
-      std::cerr << "Unknown command: " << command << '\n';
+      std::fprintf(stderr, "Unknown command: %s\n", command.c_str());
       return 2;
     }
   }
