@@ -4,6 +4,7 @@ import { messageOf } from '../errors'
 import { afterInBackground, monotonicNow, type Timer } from '../timers'
 import { toJson } from '../values/encode'
 import { askHeaders, headersFault, type Headers } from './headers'
+import { ResponseBodies } from './response-bodies'
 import type { Sender, Sending } from './sender'
 
 /** How long to wait when the core cannot answer, as on a full disk. */
@@ -15,6 +16,7 @@ export class FetchSender implements Sender {
   private readonly flights = new Set<(outcome: Outcome) => void>()
   /** Those of them that still await their headers. */
   private readonly unbegun = new Set<(outcome: Outcome) => void>()
+  private readonly bodies = new ResponseBodies()
   private asking = false
   private askAgain = false
   private abandonments = 0
@@ -43,6 +45,7 @@ export class FetchSender implements Sender {
   abandon(): void {
     this.abandonments++
     this.flights.forEach((end) => end('withdrawn'))
+    this.bodies.cancelAll()
   }
 
   restart(): void {
@@ -152,7 +155,7 @@ export class FetchSender implements Sender {
         return { failed: 'fetch gave a response without a status.' }
       }
       this.refused = status === 401 ? JSON.stringify(headers) : undefined
-      discardBody(response).catch(ignore)
+      this.bodies.discard(response).catch(ignore)
       const retryAfter = status >= 400 ? response.headers?.get?.('Retry-After') : undefined
       const elsewhere = url && url !== request.url ? url : undefined
       return { answered: { status: redirected ? 0 : status, retryAfter, url: elsewhere } }
@@ -161,9 +164,4 @@ export class FetchSender implements Sender {
       return { failed: [error, cause].filter(Boolean).map(messageOf).join(': ') }
     }
   }
-}
-
-/** An unread body would keep its connection from being used again. */
-async function discardBody(response: Response): Promise<void> {
-  await response.body?.cancel()
 }
