@@ -33,7 +33,7 @@ impl<'a> Member<'a> {
         match (inner.len().saturating_sub(1)).cmp(&name.len()) {
             Ordering::Less => false,
             Ordering::Equal if !inner.starts_with(name.as_bytes()) => false,
-            Ordering::Greater if !inner.iter().any(|byte| *byte == b'\\') => false,
+            Ordering::Greater if inner.iter().all(|byte| *byte != b'\\') => false,
             _ => self.name() == name,
         }
     }
