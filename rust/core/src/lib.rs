@@ -10,6 +10,7 @@ mod ids;
 mod mail;
 pub mod protocol;
 mod query;
+mod ranking;
 pub mod reader;
 pub mod storage;
 mod update;

@@ -17,6 +17,8 @@ use serde_json::value::RawValue;
 use crate::delivery::settings::Block;
 use crate::delivery::{Channel, Report, Status};
 use crate::error::{Code, Error, Result};
+use crate::ranking::Ranking;
+use crate::ranking::index::Kind;
 use crate::value::Value;
 use crate::value::json::{may_hold_tags, serialized};
 
@@ -186,6 +188,7 @@ pub enum Read {
     Find(Find),
     Count(Find),
     Explain(Find),
+    Search(Box<Ranking>),
     /// The next page of a cursor. The first request brings its query.
     Page {
         cursor: u32,
@@ -196,6 +199,9 @@ pub enum Read {
     },
     ListCollections {},
     ListIndexes {
+        collection: String,
+    },
+    ListSearchIndexes {
         collection: String,
     },
     Migration {},
@@ -263,6 +269,16 @@ pub enum Write<'a> {
     DropIndex {
         collection: String,
         fields: Vec<String>,
+    },
+    CreateSearchIndex {
+        collection: String,
+        field: String,
+        kind: Kind,
+    },
+    DropSearchIndex {
+        collection: String,
+        field: String,
+        text: bool,
     },
     SetMigration {
         version: i64,

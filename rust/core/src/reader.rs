@@ -17,6 +17,7 @@ use crate::query::plan::Plan;
 use crate::query::projection::Projection;
 use crate::query::search::Search;
 use crate::query::sort::Sort;
+use crate::ranking;
 use crate::storage::catalog::Catalog;
 use crate::storage::{check, format, scalar, transact};
 use crate::value::Value;
@@ -128,6 +129,7 @@ fn read(
                 collection.as_ref().map(|c| Plan::choose(connection, c, &query)).transpose()?;
             serialized(&plan.unwrap_or(Plan::Collection).explain(&query.sort))
         }
+        Read::Search(request) => ranking::search(connection, catalog, &request)?,
         Read::Page { cursor, open } => {
             page(connection, catalog, cursors, (task.caller.id, cursor), open)?
         }
@@ -142,6 +144,13 @@ fn read(
             serialized(&described.collect::<Vec<_>>())
         }
         Read::Migration {} => serialized(&migration(connection)?),
+        Read::ListSearchIndexes { collection } => {
+            let indexes =
+                catalog.collections.get(&collection).into_iter().flat_map(|c| &c.search_indexes);
+            serialized(
+                &indexes.map(|index| (index.path.to_string(), &index.kind)).collect::<Vec<_>>(),
+            )
+        }
         Read::Backup { .. } => {
             fail!(InvalidArgument, "A backup cannot be made inside a transaction.")
         }

@@ -9,6 +9,7 @@ pub use parse::names_fields;
 pub use pattern::Pattern;
 
 use crate::error::Result;
+use crate::ranking::words::{self, Term};
 use crate::value::Value;
 use crate::value::json::parse_stored;
 use crate::value::path::{Path, Reached};
@@ -32,6 +33,8 @@ pub enum Test {
         operand: Value,
     },
     Matches(Pattern),
+    /// Every one of these words occurs.
+    Contains(Vec<Term>),
     Exists,
     Size(usize),
     Element(Element),
@@ -128,6 +131,7 @@ impl Test {
                 order == *side || (*or_equal && order.is_eq())
             }
             (Test::Matches(pattern), Value::String(text)) => pattern.is_match(text),
+            (Test::Contains(terms), Value::String(text)) => words::contains(text, terms),
             _ => false,
         }
     }

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use super::{Element, Filter, Pattern, Test};
 use crate::error::{Code, Result, fail};
+use crate::ranking::text::query_terms;
 use crate::value::path::Path;
 use crate::value::{Members, Value};
 
@@ -116,6 +117,10 @@ impl Field<'_> {
             }
             ("$exists", Value::Bool(true) | Value::Number(_)) => Ok(self.test(Test::Exists)),
             ("$exists", _) => wants("true or false"),
+            ("$contains", Value::String(words)) => {
+                Ok(self.test(Test::Contains(query_terms(words)?)))
+            }
+            ("$contains", _) => wants("a string"),
             ("$size", _) => match operand.as_count() {
                 Some(size) => Ok(self.test(Test::Size(size))),
                 None => fail!(InvalidFilter, "$size on {name:?} needs a whole number, 0 or more."),

@@ -8,7 +8,9 @@ use super::Query;
 use super::bounds::{Bounds, Conditions};
 use super::sort::Sort;
 use crate::error::Result;
-use crate::filter::Filter;
+use crate::filter::{Filter, Test};
+use crate::ranking::index::{Kind, SearchIndex};
+use crate::ranking::text;
 use crate::storage::catalog::Collection;
 use crate::storage::index::Index;
 use crate::storage::scalar;
@@ -36,6 +38,8 @@ pub enum Plan<'a> {
     /// Every match lies in at least one of the scans.
     Indexes(Vec<IndexScan<'a>>),
     Ordered(IndexScan<'a>, Ordered),
+    /// Every match is among these documents, which a text index gave in insertion order.
+    Text(&'a SearchIndex, Vec<i64>),
 }
 
 #[derive(Serialize)]
@@ -54,6 +58,14 @@ impl<'a> Plan<'a> {
         let planner = Planner { connection, collection };
         let conditions = Conditions::of(&query.filter);
         let narrowest = planner.narrowest(&query.filter, &conditions)?;
+        if let Some((index, docs)) = planner.by_text(&query.filter)? {
+            let count = docs.len() as u64;
+            if narrowest.as_ref().map_or(Ok(count), |scans| planner.count_keys(scans, count))?
+                >= count
+            {
+                return Ok(Plan::Text(index, docs));
+            }
+        }
         // Order saves reading only if the query stops early.
         let ordered = query.wanted().and_then(|wanted| {
             let scans = planner.scans(&conditions);
@@ -86,7 +98,7 @@ impl<'a> Plan<'a> {
 
     pub fn scans(&self) -> &[IndexScan<'a>] {
         match self {
-            Plan::Collection => &[],
+            Plan::Collection | Plan::Text(..) => &[],
             Plan::Indexes(scans) => scans,
             Plan::Ordered(scan, _) => std::slice::from_ref(scan),
         }
@@ -102,6 +114,9 @@ impl<'a> Plan<'a> {
 
     pub fn explain(&self, sort: &Sort) -> Explanation {
         let mut indexes: Vec<_> = self.scans().iter().map(|scan| scan.index.names()).collect();
+        if let Plan::Text(index, _) = self {
+            indexes.push(vec![index.path.to_string()]);
+        }
         indexes.sort();
         indexes.dedup();
         Explanation {
@@ -203,6 +218,17 @@ impl<'a> Planner<'_, 'a> {
             cap *= 8;
         }
         Ok(Some(rivals.swap_remove(0)))
+    }
+
+    fn by_text(&self, filter: &Filter) -> Result<Option<(&'a SearchIndex, Vec<i64>)>> {
+        for conjunct in filter.conjuncts() {
+            let Filter::Field(path, Test::Contains(terms)) = conjunct else { continue };
+            let fits = |index: &&SearchIndex| index.kind == Kind::Text && index.path == *path;
+            if let Some(index) = self.collection.search_indexes.iter().find(fits) {
+                return Ok(Some((index, text::containing(self.connection, index, terms)?)));
+            }
+        }
+        Ok(None)
     }
 
     fn union(&self, branches: &[Filter]) -> Result<Option<Vec<IndexScan<'a>>>> {

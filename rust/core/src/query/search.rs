@@ -131,6 +131,21 @@ impl<'a> Search<'a> {
         self.each_key(&mut |doc| bodies.read_indexed(doc, |body| visit(doc, body)))
     }
 
+    /// The documents that the plan leaves to be judged, in insertion order, unless that is all.
+    pub fn candidates(&self) -> Result<Option<Vec<i64>>> {
+        if let Plan::Collection = self.plan {
+            return Ok(None);
+        }
+        let mut docs = Vec::new();
+        self.each_key(&mut |doc| {
+            docs.push(doc);
+            Ok(true)
+        })?;
+        docs.sort_unstable();
+        docs.dedup();
+        Ok(Some(docs))
+    }
+
     fn in_insertion_order(&self, visit: Visit) -> Result<()> {
         let exact = self.plan.exact().is_some();
         let mut judge = |doc, body: &str| match exact || self.query.matches(body)? {
@@ -149,14 +164,7 @@ impl<'a> Search<'a> {
         {
             return self.each_key(&mut fetch);
         }
-        let mut docs = Vec::new();
-        self.each_key(&mut |doc| {
-            docs.push(doc);
-            Ok(true)
-        })?;
-        docs.sort_unstable();
-        docs.dedup();
-        for doc in docs {
+        for doc in self.candidates()?.unwrap_or_default() {
             if !fetch(doc)? {
                 break;
             }
@@ -211,6 +219,13 @@ impl<'a> Search<'a> {
     }
 
     fn each_key(&self, take: &mut dyn FnMut(i64) -> Result<bool>) -> Result<()> {
+        if let Plan::Text(_, docs) = &self.plan {
+            for doc in docs {
+                if !take(*doc)? {
+                    break;
+                }
+            }
+        }
         for scan in self.plan.scans() {
             let mut keys = Keys::of(self.connection, scan)?;
             for range in &scan.bounds.ranges {

@@ -13,6 +13,7 @@ use super::{rows, run, scalar};
 use crate::delivery::Channel;
 use crate::delivery::settings::Capture;
 use crate::error::{Error, Result};
+use crate::ranking::index::SearchIndex;
 use crate::value::key;
 use crate::value::text::Fields;
 
@@ -28,6 +29,7 @@ pub struct Collection {
     pub by_id: Index,
     pub indexes: Vec<Index>,
     pub indexed_fields: Fields,
+    pub search_indexes: Vec<SearchIndex>,
 }
 
 #[derive(Default)]
@@ -96,6 +98,7 @@ impl Catalog {
                 table,
                 indexes,
                 indexed_fields,
+                search_indexes: SearchIndex::load_all(connection, id)?,
             };
             catalog.collections.insert(name, Arc::new(collection));
         }

@@ -62,6 +62,11 @@ fn check_collection(
     if damaged > 0 {
         faults.push(format!("{name:?} has {damaged} damaged document(s)."));
     }
+    for index in &collection.search_indexes {
+        if !index.agrees_with(connection, collection)? {
+            faults.push(format!("The search index on \"{}\" of {name:?} differs from the documents. Drop it and create it again.", index.path));
+        }
+    }
     for (index, (due, found)) in collection.indexes.iter().zip(keys) {
         let held = scalar(connection, &format!("SELECT count(*) FROM {}", index.table), [])?;
         if found != due || held != Some(due) {

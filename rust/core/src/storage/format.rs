@@ -24,6 +24,9 @@ const SCHEMA: &str = "
     CREATE TABLE indexes (
         id INTEGER PRIMARY KEY, collection INTEGER NOT NULL, fields TEXT NOT NULL,
         is_unique INTEGER NOT NULL, arrays INTEGER NOT NULL);
+    CREATE TABLE search_indexes (
+        id INTEGER PRIMARY KEY, collection INTEGER NOT NULL, field TEXT NOT NULL,
+        kind TEXT NOT NULL);
     CREATE TABLE channels (
         name TEXT PRIMARY KEY, capture TEXT, last_seq INTEGER NOT NULL DEFAULT 0,
         events INTEGER NOT NULL DEFAULT 0, bytes INTEGER NOT NULL DEFAULT 0,

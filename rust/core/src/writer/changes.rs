@@ -109,6 +109,9 @@ impl<'a> Changes<'a> {
                 index.change(doc, before.as_ref(), after.as_ref())?;
             }
         }
+        for index in &self.collection.search_indexes {
+            index.change(self.connection, doc, change.before, change.after)?;
+        }
         let name = &self.collection.name;
         for recorder in &mut self.recorders {
             match self.report {

@@ -12,6 +12,7 @@ use crate::delivery::{Channel, Courier, recovery};
 use crate::error::{Result, fail};
 use crate::ids::Ids;
 use crate::protocol::{Task, Write};
+use crate::ranking;
 use crate::storage::catalog::Catalog;
 use crate::storage::{index, run};
 
@@ -73,6 +74,17 @@ pub fn apply(context: &mut Context, task: &Task) -> Result<String> {
         Write::DropIndex { collection, fields } => {
             let collection = context.catalog.get(&collection);
             collection.map_or(Ok(false), |c| index::remove(connection, &c, &fields))?.to_string()
+        }
+        Write::CreateSearchIndex { collection, field, kind } => {
+            let collection = context.catalog.get_or_create(connection, &collection)?;
+            ranking::index::create(connection, &collection, &field, kind)?;
+            "null".to_owned()
+        }
+        Write::DropSearchIndex { collection, field, text } => {
+            let collection = context.catalog.get(&collection);
+            collection
+                .map_or(Ok(false), |c| ranking::index::remove(connection, &c, &field, text))?
+                .to_string()
         }
         Write::SetMigration { version } => {
             run(connection, "UPDATE state SET migration = ?", [version])?.to_string()

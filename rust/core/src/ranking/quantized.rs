@@ -1,0 +1,72 @@
+//! Vectors rounded to small integers, with the size of what the rounding lost.
+//!
+//! That gives a sure upper bound on a dot product from a quarter of the bytes, so a search can rule
+//! out nearly every document and still be exact.
+
+/// The stored form starts with `scale`, `loss` and `norm` as little-endian doubles.
+const HEADER_BYTES: usize = 24;
+const STORED_MAX: f64 = 127.0;
+/// A query is rounded more finely. With `BLOCK` it keeps a block's sum within an `i32`.
+const QUERY_MAX: f64 = 4095.0;
+const BLOCK: usize = 4096;
+/// Far more than doubles can be off by, relative to the product of the norms.
+pub const SLACK: f64 = 1e-9;
+
+pub fn norm(vector: impl Iterator<Item = f64>) -> f64 {
+    vector.map(|x| x * x).sum::<f64>().sqrt()
+}
+
+/// `scale * codes` lies within `loss` of the vector, whose length is `norm`.
+pub struct Quantized {
+    codes: Vec<i16>,
+    scale: f64,
+    loss: f64,
+    pub norm: f64,
+}
+
+impl Quantized {
+    fn new(vector: &[f64], max_code: f64) -> Quantized {
+        let scale = vector.iter().fold(0.0, |max: f64, x| max.max(x.abs())) / max_code;
+        let codes: Vec<i16> =
+            vector.iter().map(|x| (x / scale).round().clamp(-max_code, max_code) as i16).collect();
+        let loss = norm(vector.iter().zip(&codes).map(|(x, code)| x - scale * f64::from(*code)));
+        Quantized { codes, scale, loss, norm: norm(vector.iter().copied()) }
+    }
+
+    pub fn query(vector: &[f64]) -> Quantized {
+        Quantized::new(vector, QUERY_MAX)
+    }
+
+    pub fn stored(vector: &[f64]) -> Vec<u8> {
+        let Quantized { codes, scale, loss, norm } = Quantized::new(vector, STORED_MAX);
+        let header = [scale, loss, norm].into_iter().flat_map(f64::to_le_bytes);
+        header.chain(codes.into_iter().map(|code| code as u8)).collect()
+    }
+
+    pub fn stored_bytes(&self) -> usize {
+        HEADER_BYTES + self.codes.len()
+    }
+
+    /// At least this query's dot product with a stored vector, and that vector's norm.
+    /// `stored` must have `stored_bytes`.
+    pub fn bound(&self, stored: &[u8]) -> (f64, f64) {
+        let (header, codes) = stored.split_at(HEADER_BYTES);
+        let [scale, loss, norm] = [0, 1, 2].map(|at| f64::from_le_bytes(header.as_chunks().0[at]));
+        let rounded = dot(&self.codes, codes) as f64 * self.scale * scale;
+        (rounded + self.norm * (loss + norm * SLACK) + self.loss * (norm + loss), norm)
+    }
+}
+
+/// The compiler turns this into NEON, wasm SIMD or, where the processor has it, AVX2.
+#[multiversion::multiversion(targets("x86_64+avx2"))]
+fn dot(query: &[i16], codes: &[u8]) -> i64 {
+    let mut total = 0;
+    for (query, codes) in query.chunks(BLOCK).zip(codes.chunks(BLOCK)) {
+        let mut sum = 0i32;
+        for (q, code) in query.iter().zip(codes) {
+            sum = sum.wrapping_add(i32::from(*q).wrapping_mul(i32::from(*code as i8)));
+        }
+        total += i64::from(sum);
+    }
+    total
+}
