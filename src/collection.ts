@@ -1,4 +1,5 @@
 import {
+  ANYTHING,
   ARRAY,
   BOOLEAN,
   check,
@@ -15,6 +16,7 @@ import type { Scope } from './engine/scope'
 import { TalaDBError } from './errors'
 import type { Subscriber } from './live-queries'
 import { judgeWith, then, validate, type Schema } from './schema'
+import { fieldMember, searchRequest, vectorKind, type RankingOptions, type Wanted } from './search'
 import type {
   Explanation,
   IndexInfo,
@@ -23,12 +25,14 @@ import type {
   UpdateOptions,
   WriteOptions,
 } from './types/collection'
+import type { VectorIndexOptions } from './types/search'
 import {
   encodeDocument,
   encodeDocuments,
   encodeFilter,
   encodeOption,
   encodeParts,
+  encodePipeline,
   encodeString,
   encodeUpdate,
   isObject,
@@ -43,6 +47,8 @@ interface QueryOptions {
   limit?: number | undefined
   projection?: object | undefined
 }
+
+type SearchRest = [topK: number, filter?: unknown, options?: RankingOptions]
 
 const FIND_ONE = { sort: OBJECT, skip: COUNT, projection: OBJECT }
 const FIND = { ...FIND_ONE, limit: COUNT }
@@ -163,6 +169,69 @@ export class CollectionCalls {
     return this.scope.read(`{"listIndexes":{${this.named}}}`)
   }
 
+  async createFtsIndex(field: string): Promise<void> {
+    await this.searchIndex('create', field, '"kind":{"type":"text"}')
+  }
+
+  async dropFtsIndex(field: string): Promise<boolean> {
+    return this.searchIndex('drop', field, '"text":true')
+  }
+
+  async createVectorIndex(field: string, options: VectorIndexOptions): Promise<void> {
+    await this.searchIndex('create', field, `"kind":${vectorKind(options)}`)
+  }
+
+  async dropVectorIndex(field: string): Promise<boolean> {
+    return this.searchIndex('drop', field, '"text":false')
+  }
+
+  async listSearchIndexes(): Promise<object[]> {
+    const indexes = await this.scope.read<[string, object][]>(
+      `{"listSearchIndexes":{${this.named}}}`,
+    )
+    return indexes.map(([field, kind]) => ({ field, ...kind }))
+  }
+
+  async searchText(field: string, text: string, ...rest: SearchRest): Promise<unknown[]> {
+    return this.search({ text: [field, text] }, rest)
+  }
+
+  async findNearest(field: string, vector: unknown, ...rest: SearchRest): Promise<unknown[]> {
+    return this.search({ vector: [field, vector] }, rest)
+  }
+
+  async hybridSearch(
+    text: Record<string, unknown>,
+    vector: Record<string, unknown>,
+    ...rest: SearchRest
+  ): Promise<unknown[]> {
+    checkOptions(text ?? null, { textField: NAME, text: ANYTHING })
+    checkOptions(vector ?? null, { vectorField: NAME, vector: ANYTHING })
+    return this.search(
+      { text: [text.textField, text.text], vector: [vector.vectorField, vector.vector] },
+      rest,
+    )
+  }
+
+  async aggregate(pipeline: readonly unknown[]): Promise<unknown[]> {
+    return this.scope.read(this.aggregation(pipeline))
+  }
+
+  protected aggregation(pipeline: readonly unknown[]): string {
+    check('The pipeline', pipeline, ARRAY)
+    return `{"aggregate":{${this.named},"pipeline":${encodePipeline(pipeline)}}}`
+  }
+
+  private search(wanted: Wanted, [topK, filter = {}, options]: SearchRest): Promise<unknown[]> {
+    return this.scope.read(searchRequest(this.target(filter), wanted, topK, options))
+  }
+
+  private searchIndex(verb: string, field: string, detail: string): Promise<boolean> {
+    return this.scope.write(
+      `{"${verb}SearchIndex":{${this.named},${fieldMember(field)},${detail}}}`,
+    )
+  }
+
   protected target(filter: unknown): string {
     return `${this.named},"filter":${encodeFilter(filter)}`
   }
@@ -258,7 +327,7 @@ export class LiveCollectionCalls extends CollectionCalls {
     options?: QueryOptions & LiveOptions,
   ): () => void {
     checkOptions(options, { ...FIND, ...LIVE })
-    return this.live('find', filter, callback, options)
+    return this.live(filter, () => `{"find":${this.query(filter, options)}}`, callback, options)
   }
 
   subscribeCount(
@@ -267,20 +336,34 @@ export class LiveCollectionCalls extends CollectionCalls {
     options?: LiveOptions,
   ): () => void {
     checkOptions(options, LIVE)
-    return this.live('count', filter, callback, options)
+    return this.live(filter, () => `{"count":${this.query(filter)}}`, callback, options)
+  }
+
+  subscribeAggregate(
+    pipeline: readonly { $match?: unknown }[],
+    callback: (results: never) => void,
+    options?: LiveOptions,
+  ): () => void {
+    checkOptions(options, LIVE)
+    // Only a change to a document that the first stage lets through can change the result.
+    return this.live(
+      pipeline?.[0]?.$match ?? {},
+      () => this.aggregation(pipeline),
+      callback,
+      options,
+    )
   }
 
   private live(
-    read: string,
     filter: unknown,
+    request: () => string,
     callback: (result: never) => void,
-    options: QueryOptions & LiveOptions = {},
+    options: LiveOptions = {},
   ): () => void {
     check('The callback', callback, FUNCTION)
     const { onError = (error: TalaDBError): void => warn('A live query failed.', error) } = options
     try {
-      const request = `{"${read}":${this.query(filter, options)}}`
-      return this.watch(this.target(filter), request, {
+      return this.watch(this.target(filter), request(), {
         onResult: callback as Subscriber['onResult'],
         onError,
       })

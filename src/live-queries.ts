@@ -22,11 +22,13 @@ interface LiveQuery {
 /** The new result, made of the old one's objects wherever they are unchanged. */
 function reconcile(old: unknown, fresh: unknown): unknown {
   if (!Array.isArray(old) || !Array.isArray(fresh)) return fresh
-  const keyOf = (document: { _id?: unknown }, at: number): unknown => document._id ?? at
-  const known = new Map(old.map((document: object, at) => [keyOf(document, at), document]))
+  // An aggregation's `_id` may be an object, or the same in several results.
+  const keyOf = ({ _id }: { _id?: unknown }): unknown =>
+    typeof _id === 'object' ? JSON.stringify(_id) : _id
+  const known = new Map(old.map((document: object) => [keyOf(document), document]))
   const merged = fresh.map((document: object, at) => {
-    const previous = known.get(keyOf(document, at))
-    return equal(previous, document) ? previous : document
+    const previous: unknown[] = [old[at], known.get(keyOf(document))]
+    return previous.find((candidate) => equal(candidate, document)) ?? document
   })
   const same = merged.length === old.length && merged.every((document, at) => document === old[at])
   return same ? old : merged

@@ -23,3 +23,5 @@ export type {
 export type * from './types/delivery'
 export type { AnyDocument, EngineFields, NewDocument, Path, Stored } from './types/paths'
 export type * from './types/query'
+export type * from './types/aggregate'
+export type * from './types/search'

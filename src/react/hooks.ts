@@ -1,4 +1,5 @@
 import { useSyncExternalStore } from 'react'
+import type { Pipeline } from '../types/aggregate'
 import type { Collection, FindOptions } from '../types/collection'
 import type { DeliveryStatus } from '../types/delivery'
 import type { AnyDocument } from '../types/paths'
@@ -44,6 +45,16 @@ export function useCount<T = AnyDocument>(
 export function useCount(collection: unknown, filter: object = {}): unknown {
   return useLiveResult<number>(collection, [filter], 0, (from, onData, onError) =>
     from.subscribeCount(filter, onData, { onError }),
+  )
+}
+
+/** A pipeline's results, kept up to date. */
+export function useAggregate<R = AnyDocument>(
+  collection: string | Pick<Collection, 'subscribeAggregate'>,
+  pipeline: Pipeline,
+): QueryResult<R[]> {
+  return useLiveResult<R[]>(collection, [pipeline], [], (from, onData, onError) =>
+    from.subscribeAggregate<R>(pipeline, onData, { onError }),
   )
 }
 

@@ -1,2 +1,9 @@
-export { useCount, useFind, useFindOne, useWebhookStatus, type QueryResult } from './hooks'
+export {
+  useAggregate,
+  useCount,
+  useFind,
+  useFindOne,
+  useWebhookStatus,
+  type QueryResult,
+} from './hooks'
 export { TalaDBProvider, useTalaDB, type TalaDBProviderProps } from './provider'

@@ -1,6 +1,8 @@
 import type { TalaDBError } from '../errors'
+import type { Pipeline } from './aggregate'
 import type { AnyDocument, NewDocument, Path } from './paths'
 import type { Filter, Projected, Projection, Refused, Sort, Update } from './query'
+import type { Searches } from './search'
 
 /** Refuses keys of a projection that are no path, which inference alone would let through. */
 type Only<P, T> = P & { [K in Exclude<keyof P, Path<T>>]: Refused<'no such field'> }
@@ -48,7 +50,7 @@ export interface Explanation {
 type Shape<T> = Projection<T> | undefined
 
 /** A collection of documents of type `T`. `Input` is what its schema takes, if that differs. */
-export interface TransactionCollection<T = AnyDocument, Input = T> {
+export interface TransactionCollection<T = AnyDocument, Input = T> extends Searches<T> {
   readonly name: string
   /** Gives the document's `_id`. */
   insert(document: NewDocument<Input>, options?: WriteOptions): Promise<string>
@@ -68,6 +70,8 @@ export interface TransactionCollection<T = AnyDocument, Input = T> {
     filter?: Filter<T>,
     options?: FindOptions<T, P>,
   ): AsyncIterableIterator<Projected<T, P>>
+  /** Runs a pipeline of MongoDB's stages. `R` is what its last stage gives. */
+  aggregate<R = AnyDocument>(pipeline: Pipeline): Promise<R[]>
   /** Tells how `find` would run, without running it. */
   explain(filter?: Filter<T>, options?: FindOptions<T, Projection<T>>): Promise<Explanation>
   /** Tells whether a document matched or was upserted. */
@@ -98,6 +102,12 @@ export interface Collection<T = AnyDocument, Input = T> extends TransactionColle
     filter: Filter<T>,
     callback: (documents: Projected<T, P>[]) => void,
     options?: FindOptions<T, P> & LiveOptions,
+  ): () => void
+  /** Like `subscribe`, for a pipeline's results. */
+  subscribeAggregate<R = AnyDocument>(
+    pipeline: Pipeline,
+    callback: (results: R[]) => void,
+    options?: LiveOptions,
   ): () => void
   /** Like `subscribe`, for the number of matches. */
   subscribeCount(

@@ -53,6 +53,8 @@ export interface Operators<V> {
   $in?: readonly (Operand<V> | Pattern<V>)[]
   $nin?: readonly (Operand<V> | Pattern<V>)[]
   $exists?: boolean
+  /** Every word of this text occurs, whatever its case and accents. */
+  $contains?: If<Matched<V>, string, string, Refused<'the field is not a string'>>
   $regex?: If<Matched<V>, string, string | RegExp, Refused<'the field is not a string'>>
   $options?: If<Matched<V>, string, string>
   $size?: IfArray<V, number>

@@ -26,6 +26,7 @@ const FILTER: Rules = {
   matching: true,
 }
 const OPERAND: Rules = { ...UPDATE, matching: true }
+const STAGE: Rules = { ...FILTER, code: 'INVALID_ARGUMENT', noun: 'stage' }
 const OPTION: Rules = { code: 'INVALID_ARGUMENT', noun: 'option', depth: MAX_DEPTH }
 
 /** Thrown inside a walk. It gathers its path on the way out, so a walk that succeeds keeps none. */
@@ -260,6 +261,10 @@ export function encodeUpdate(update: unknown): string {
     return checked({ [name]: update[name] }, isPart ? UPDATE : OPERAND)
   })
   return toJson(Object.assign(Object.create(null), ...parts))
+}
+
+export function encodePipeline(stages: readonly unknown[]): string {
+  return toJson(Array.from(stages, (stage, at) => checked(stage, STAGE, at)))
 }
 
 export function encodeOption(name: string, option: unknown): string {

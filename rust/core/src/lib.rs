@@ -3,6 +3,7 @@
 //! It is synchronous, and has no threads, clock or network of its own. A host feeds [`Task`]s to
 //! one [`Writer`] per database, and may answer reads on further connections with a [`Reader`].
 
+mod aggregate;
 pub mod delivery;
 pub mod error;
 mod filter;

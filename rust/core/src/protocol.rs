@@ -189,6 +189,10 @@ pub enum Read {
     Count(Find),
     Explain(Find),
     Search(Box<Ranking>),
+    Aggregate {
+        collection: String,
+        pipeline: Vec<Value>,
+    },
     /// The next page of a cursor. The first request brings its query.
     Page {
         cursor: u32,

@@ -17,11 +17,11 @@ use crate::query::plan::Plan;
 use crate::query::projection::Projection;
 use crate::query::search::Search;
 use crate::query::sort::Sort;
-use crate::ranking;
 use crate::storage::catalog::Catalog;
 use crate::storage::{check, format, scalar, transact};
 use crate::value::Value;
 use crate::value::json::serialized;
+use crate::{aggregate, ranking};
 
 /// Under the longest string that V8 and Hermes can make.
 const MAX_RESULT_BYTES: usize = 240 * 1024 * 1024;
@@ -130,6 +130,9 @@ fn read(
             serialized(&plan.unwrap_or(Plan::Collection).explain(&query.sort))
         }
         Read::Search(request) => ranking::search(connection, catalog, &request)?,
+        Read::Aggregate { collection, pipeline } => {
+            aggregate::run(connection, catalog, &collection, &pipeline)?
+        }
         Read::Page { cursor, open } => {
             page(connection, catalog, cursors, (task.caller.id, cursor), open)?
         }

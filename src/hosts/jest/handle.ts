@@ -21,6 +21,8 @@ const DATABASE_CALLS = ['listCollections', 'transaction', 'backup', 'inspect', '
 const COLLECTION_CALLS = [
   'insert', 'insertMany', 'find', 'findOne', 'count', 'explain', 'updateOne', 'updateMany',
   'replaceOne', 'deleteOne', 'deleteMany', 'createIndex', 'dropIndex', 'listIndexes',
+  'createFtsIndex', 'dropFtsIndex', 'createVectorIndex', 'dropVectorIndex', 'listSearchIndexes',
+  'searchText', 'findNearest', 'hybridSearch', 'aggregate',
 ] as const
 // prettier-ignore
 const DELIVERY_CALLS = [
@@ -110,6 +112,8 @@ export class Handle {
         this.apply((db) => of(db).subscribe(...args)),
       subscribeCount: (...args: Parameters<Collection['subscribeCount']>) =>
         this.apply((db) => of(db).subscribeCount(...args)),
+      subscribeAggregate: (...args: Parameters<Collection['subscribeAggregate']>) =>
+        this.apply((db) => of(db).subscribeAggregate(...args)),
       async *iterate(...args: Parameters<Collection['iterate']>) {
         yield* of(await opened()).iterate(...args)
       },

@@ -43,6 +43,14 @@ impl Value {
         }
     }
 
+    /// The one member of an object that has no other.
+    pub fn only_member(&self) -> Option<(&str, &Value)> {
+        match self {
+            Value::Object(members) if members.len() == 1 => Some((&members[0].0, &members[0].1)),
+            _ => None,
+        }
+    }
+
     /// The type's place in MongoDB's order of types. It is also the first byte of an index key,
     /// so these numbers are part of the file format.
     pub fn rank(&self) -> u8 {

@@ -1,0 +1,106 @@
+//! Aggregation pipelines, with MongoDB's meaning.
+//!
+//! The leading `$match`, `$sort`, `$skip` and `$limit` become a query, and so use indexes. Its
+//! documents then pass through the other stages one at a time. Only `$group` and `$sort` keep any.
+
+mod accumulator;
+mod expression;
+mod group;
+mod reshape;
+mod stage;
+
+use rusqlite::Connection;
+
+use crate::error::{Result, fail};
+use crate::query::Query;
+use crate::query::search::Search;
+use crate::query::sort::Sort;
+use crate::reader::check_result_size;
+use crate::storage::catalog::Catalog;
+use crate::value::Value;
+use crate::value::json::{self, Form};
+use crate::value::text::Fields;
+use stage::Stage;
+
+const MAX_STAGES: usize = 100;
+
+/// Takes a stage's output, and says whether it wants more.
+type Next<'a> = &'a mut dyn FnMut(Value) -> Result<bool>;
+
+pub fn run(
+    connection: &Connection,
+    catalog: &Catalog,
+    collection: &str,
+    pipeline: &[Value],
+) -> Result<String> {
+    if pipeline.len() > MAX_STAGES {
+        fail!(LimitExceeded, "A pipeline may have {MAX_STAGES} stages at most.");
+    }
+    let mut stages = pipeline.iter().map(Stage::parse).collect::<Result<Vec<_>>>()?;
+    let query = take_query(pipeline, &mut stages)?;
+    let fields = fields_read(&stages);
+
+    let mut out = String::from("[");
+    let mut write = |document: Value| {
+        out.push_str(if out.len() > 1 { "," } else { "" });
+        json::write(&document, Form::Stored, &mut out);
+        check_result_size(out.len()).map(|()| true)
+    };
+    if let Some(collection) = catalog.get(collection) {
+        Search::new(connection, &collection, &query)?.run(&mut |_, body| {
+            let document = fields
+                .as_ref()
+                .map_or_else(|| json::parse_stored(body), |fields| fields.read(body))?;
+            pass(&mut stages, document, &mut write)
+        })?;
+    }
+    let mut open = &mut stages[..];
+    while let Some((stage, rest)) = open.split_first_mut() {
+        for document in stage.finish()? {
+            if !pass(rest, document, &mut write)? {
+                break;
+            }
+        }
+        open = rest;
+    }
+    Ok(out + "]")
+}
+
+fn pass(stages: &mut [Stage], document: Value, out: Next) -> Result<bool> {
+    match stages.split_first_mut() {
+        Some((stage, rest)) => stage.take(document, &mut |document| pass(rest, document, out)),
+        None => out(document),
+    }
+}
+
+/// Removes the leading stages that a query can stand for.
+fn take_query(pipeline: &[Value], stages: &mut Vec<Stage>) -> Result<Query> {
+    let mut filters: Vec<Value> =
+        pipeline.iter().map_while(|stage| stage.get("$match").cloned()).collect();
+    let mut rest = std::mem::take(stages).into_iter().skip(filters.len()).peekable();
+    let sort = match rest.next_if(|stage| matches!(stage, Stage::Sort(..))) {
+        Some(Stage::Sort(sort, _)) => sort,
+        _ => Sort::default(),
+    };
+    let mut count = |is_limit: bool| match rest.next_if(|stage| {
+        matches!((stage, is_limit), (Stage::Skip(_), false) | (Stage::Limit(_), true))
+    }) {
+        Some(Stage::Skip(count) | Stage::Limit(count)) => Some(count),
+        _ => None,
+    };
+    let (skip, limit) = (count(false).unwrap_or(0), count(true));
+    stages.extend(rest);
+    filters.push(Value::Object(Vec::new()));
+    Query::new(&Value::Object(vec![("$and".to_owned(), Value::Array(filters))]), sort, skip, limit)
+}
+
+/// The fields that can reach the result, unless that is all of them.
+fn fields_read(stages: &[Stage]) -> Option<Fields> {
+    let mut fields = Fields::default();
+    for stage in stages {
+        if stage.add_fields(&mut fields)? {
+            return Some(fields);
+        }
+    }
+    None
+}

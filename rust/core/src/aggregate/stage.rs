@@ -1,0 +1,120 @@
+//! One stage of a pipeline, with what it has gathered so far.
+
+use super::Next;
+use super::group::Group;
+use super::reshape::{Project, Unwind};
+use crate::error::{Result, fail};
+use crate::filter::Filter;
+use crate::query::sort::Sort;
+use crate::value::Value;
+use crate::value::text::Fields;
+
+pub enum Stage {
+    Match(Filter),
+    Group(Group),
+    Sort(Sort, Vec<Value>),
+    /// How many are still to be skipped.
+    Skip(usize),
+    /// How many may still pass.
+    Limit(usize),
+    Project(Project),
+    Unwind(Unwind),
+    Count(String, u64),
+}
+
+/// A name that a stage gives to a field of its output.
+pub fn output_name(stage: &str, name: &str) -> Result<String> {
+    if name.is_empty() || name.starts_with('$') || name.contains('.') {
+        fail!(
+            InvalidArgument,
+            "{stage} cannot name a field {name:?}. Use a name with no dot and no leading $."
+        );
+    }
+    Ok(name.to_owned())
+}
+
+impl Stage {
+    pub fn parse(stage: &Value) -> Result<Stage> {
+        let Some((name, operand)) = stage.only_member() else {
+            fail!(
+                InvalidArgument,
+                "Each stage must be an object with one key, as in {{ $match: {{ ... }} }}."
+            );
+        };
+        if name != "$match" && operand.holds_pattern() {
+            fail!(InvalidArgument, "{name} holds a RegExp, which only $match can use.");
+        }
+        Ok(match (name, operand, operand.as_count()) {
+            ("$match", ..) => Stage::Match(Filter::parse(operand)?),
+            ("$group", ..) => Stage::Group(Group::parse(operand)?),
+            ("$sort", Value::Object(fields), _) if !fields.is_empty() => {
+                Stage::Sort(Sort::parse(operand)?, Vec::new())
+            }
+            ("$sort", ..) => {
+                fail!(InvalidArgument, "$sort needs one field or more, as in {{ total: -1 }}.")
+            }
+            ("$skip", _, Some(count)) => Stage::Skip(count),
+            ("$skip", ..) => fail!(InvalidArgument, "$skip needs a whole number, 0 or more."),
+            ("$limit", _, Some(count @ 1..)) => Stage::Limit(count),
+            ("$limit", ..) => fail!(InvalidArgument, "$limit needs a whole number, 1 or more."),
+            ("$project", ..) => Stage::Project(Project::parse(operand)?),
+            ("$unwind", ..) => Stage::Unwind(Unwind::parse(operand)?),
+            ("$count", Value::String(field), _) => Stage::Count(output_name(name, field)?, 0),
+            ("$count", ..) => fail!(InvalidArgument, "$count needs the name of the field to give."),
+            _ => fail!(
+                InvalidArgument,
+                "{name:?} is not a stage. They are $match, $group, $sort, $skip, $limit, $project, $unwind and $count."
+            ),
+        })
+    }
+
+    /// Adds the fields that it reads, and tells whether it lets no others through. None if it
+    /// reads the whole document.
+    pub fn add_fields(&self, fields: &mut Fields) -> Option<bool> {
+        match self {
+            Stage::Match(filter) => filter.add_fields(fields),
+            Stage::Sort(sort, _) => sort.add_fields(fields),
+            Stage::Unwind(unwind) => fields.add(unwind.path.root()),
+            Stage::Skip(_) | Stage::Limit(_) => {}
+            Stage::Group(group) => return group.add_fields(fields).map(|()| true),
+            Stage::Project(project) => return project.add_fields(fields),
+            Stage::Count(..) => return Some(true),
+        }
+        Some(false)
+    }
+
+    /// Takes one document, and tells whether more are wanted.
+    pub fn take(&mut self, document: Value, next: Next) -> Result<bool> {
+        match self {
+            Stage::Match(filter) if !filter.matches(&document) => {}
+            Stage::Match(_) | Stage::Skip(0) => return next(document),
+            Stage::Skip(left) => *left -= 1,
+            Stage::Limit(0) => return Ok(false),
+            Stage::Limit(left) => {
+                *left -= 1;
+                return Ok(next(document)? && *left > 0);
+            }
+            Stage::Group(group) => group.add(&document)?,
+            Stage::Sort(_, held) => held.push(document),
+            Stage::Project(project) => return next(project.apply(&document)?),
+            Stage::Unwind(unwind) => return unwind.apply(document, next),
+            Stage::Count(_, count) => *count += 1,
+        }
+        Ok(true)
+    }
+
+    /// What it has held back until the end of its input.
+    pub fn finish(&mut self) -> Result<Vec<Value>> {
+        Ok(match self {
+            Stage::Group(group) => group.finish()?,
+            Stage::Sort(sort, held) => {
+                held.sort_by_cached_key(|document| sort.place(0, document, 0));
+                std::mem::take(held)
+            }
+            Stage::Count(name, count @ 1..) => {
+                vec![Value::Object(vec![(name.clone(), Value::Number(*count as f64))])]
+            }
+            _ => Vec::new(),
+        })
+    }
+}

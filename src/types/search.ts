@@ -1,0 +1,71 @@
+import type { FindOptions } from './collection'
+import type { Path } from './paths'
+import type { Filter, Projected, Projection } from './query'
+
+export type Vector = readonly number[] | Float32Array
+
+export type Metric = 'cosine' | 'dot' | 'euclidean'
+
+export interface VectorIndexOptions {
+  dimensions: number
+  /** Default: 'cosine'. */
+  metric?: Metric | undefined
+}
+
+export type SearchIndexInfo =
+  | { field: string; type: 'text' }
+  | { field: string; type: 'vector'; dimensions: number; metric: Metric }
+
+export interface SearchResult<D> {
+  document: D
+  /** Higher is better, whatever the kind of search. */
+  score: number
+}
+
+export type SearchOptions<T, P = undefined> = Pick<FindOptions<T, P>, 'projection'>
+
+export interface TextOptions {
+  /** Lets the last word match longer words that begin with it, for search as you type. */
+  prefix?: boolean | undefined
+  /** Finds only documents that have every word. By default one is enough. */
+  allWords?: boolean | undefined
+}
+
+type Results<T, P> = Promise<SearchResult<Projected<T, P>>[]>
+type Shape<T> = Projection<T> | undefined
+
+/** A collection's searches. Each gives the best `topK` of the documents that match `filter`. */
+export interface Searches<T> {
+  /** Does nothing if the index exists, so it can be called at every start. */
+  createFtsIndex(field: Path<T>): Promise<void>
+  /** Tells whether there was such an index. */
+  dropFtsIndex(field: string): Promise<boolean>
+  /** From now on, a write is refused if this field holds anything but such a vector or null. */
+  createVectorIndex(field: Path<T>, options: VectorIndexOptions): Promise<void>
+  dropVectorIndex(field: string): Promise<boolean>
+  listSearchIndexes(): Promise<SearchIndexInfo[]>
+  /** Ranks by BM25, ignoring case and accents. `query` is plain text, with no syntax. */
+  searchText<const P extends Shape<T> = undefined>(
+    field: Path<T>,
+    query: string,
+    topK: number,
+    filter?: Filter<T>,
+    options?: SearchOptions<T, P> & TextOptions,
+  ): Results<T, P>
+  /** Exact. The score is the cosine, the dot product, or 1 / (1 + distance). */
+  findNearest<const P extends Shape<T> = undefined>(
+    field: Path<T>,
+    vector: Vector,
+    topK: number,
+    filter?: Filter<T>,
+    options?: SearchOptions<T, P>,
+  ): Results<T, P>
+  /** Joins a text and a vector search by reciprocal rank fusion. */
+  hybridSearch<const P extends Shape<T> = undefined>(
+    text: { textField: Path<T>; text: string },
+    vector: { vectorField: Path<T>; vector: Vector },
+    topK: number,
+    filter?: Filter<T>,
+    options?: SearchOptions<T, P> & TextOptions,
+  ): Results<T, P>
+}
