@@ -9,6 +9,7 @@
 //! - `[call, 3, items]`, or 4 if they may hold tagged values: a first part of a result that is an array,
 //! - `[0, handle, notice]`.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -289,11 +290,11 @@ pub enum Write<'a> {
     },
     Retry {
         channel: Channel,
-        events: Option<Vec<String>>,
+        events: Option<HashSet<String>>,
     },
     Discard {
         channel: Channel,
-        events: Option<Vec<String>>,
+        events: Option<HashSet<String>>,
     },
     Resync {
         channel: Channel,

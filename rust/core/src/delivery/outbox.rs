@@ -1,5 +1,7 @@
 //! A channel's table of unsent events, and its running totals.
 
+use std::collections::HashSet;
+
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{CachedStatement, Connection, params};
 
@@ -142,16 +144,28 @@ impl<'a> Outbox<'a> {
         Ok(removed)
     }
 
+    /// Removes the events that have these ids, and gives their number.
+    pub fn remove_named(&mut self, events: &HashSet<String>) -> Result<usize> {
+        let mut select = self
+            .connection
+            .prepare(&format!("SELECT event, seq, {SIZE} FROM outbox_{}", self.channel))?;
+        let (mut all, mut named) = (select.query([])?, Vec::new());
+        while let Some(row) = all.next()? {
+            if events.contains(row.get_ref(0)?.as_str()?) {
+                named.push((row.get(1)?, row.get(2)?));
+            }
+        }
+        named
+            .iter()
+            .try_fold(0, |count, (seq, bytes)| Ok(count + usize::from(self.remove(*seq, *bytes)?)))
+    }
+
     /// Removes the events that meet an SQL condition, and gives their number.
-    pub fn remove_where(
-        &mut self,
-        condition: &str,
-        params: &[&dyn rusqlite::ToSql],
-    ) -> Result<usize> {
+    pub fn remove_where(&mut self, condition: &str) -> Result<usize> {
         let events = format!("FROM outbox_{} WHERE {condition}", self.channel);
         let sum = format!("SELECT sum({SIZE}) {events}");
-        self.totals.bytes -= crate::storage::scalar(self.connection, &sum, params)?.unwrap_or(0);
-        let removed = run(self.connection, &format!("DELETE {events}"), params)?;
+        self.totals.bytes -= crate::storage::scalar(self.connection, &sum, [])?.unwrap_or(0);
+        let removed = run(self.connection, &format!("DELETE {events}"), [])?;
         self.totals.events -= removed as i64;
         Ok(removed)
     }

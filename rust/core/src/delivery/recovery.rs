@@ -1,6 +1,6 @@
 //! What an app can see and do about events that have not arrived.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use rusqlite::{Connection, params};
 
@@ -15,9 +15,6 @@ use crate::storage::catalog::Catalog;
 use crate::storage::{rows, run};
 use crate::value::json::{serialized, write_list, write_stored_string};
 use crate::value::text;
-
-/// Selects by a JSON array of event ids in `?1`, or everything if that is NULL.
-const CHOSEN: &str = "(?1 IS NULL OR event IN (SELECT value FROM json_each(?1)))";
 
 /// Keeps the record of an event that the backend refused. It has no body, since a retry sends the
 /// document's state at that time.
@@ -83,24 +80,21 @@ pub fn retry(
     mut recorder: Recorder,
     catalog: &Catalog,
     ids: &mut Ids,
-    events: Option<Vec<String>>,
+    events: Option<HashSet<String>>,
 ) -> Result<usize> {
     let (connection, channel) = (recorder.outbox.connection, recorder.channel());
-    let sql = format!(
-        "SELECT seq, collection, id, op, removed, {CHOSEN} FROM dead_letters WHERE channel = ?2 ORDER BY seq"
-    );
-    let chosen_ids = events.as_ref().map(serialized);
-    let letters = rows::<(i64, String, String, Op, String, bool)>(
-        connection,
-        &sql,
-        params![chosen_ids, channel.name()],
-    )?;
+    let sql = "SELECT seq, collection, id, op, removed, event FROM dead_letters WHERE channel = ? ORDER BY seq";
+    let letters =
+        rows::<(i64, String, String, Op, String, String)>(connection, sql, [channel.name()])?;
     let mut by_document: HashMap<(&str, &str), Vec<_>> = HashMap::new();
     for (seq, collection, id, op, removed, _) in &letters {
         by_document.entry((collection, id)).or_default().push((*seq, *op, removed));
     }
     let mut chosen = 0;
-    for (_, collection, id, ..) in letters.iter().filter(|letter| letter.5) {
+    for (_, collection, id, ..) in letters
+        .iter()
+        .filter(|letter| events.as_ref().is_none_or(|named| named.contains(&letter.5)))
+    {
         chosen += 1;
         // The new event stands in for all of the document's letters, chosen or not.
         let Some(own) = by_document.remove(&(collection, id)) else { continue };
@@ -152,14 +146,21 @@ pub fn resync(
 pub fn discard(
     connection: &Connection,
     channel: Channel,
-    events: Option<Vec<String>>,
+    events: Option<HashSet<String>>,
 ) -> Result<usize> {
-    let chosen = events.as_ref().map(serialized);
-    let sql = format!("DELETE FROM dead_letters WHERE channel = ?2 AND {CHOSEN}");
-    let mut discarded = run(connection, &sql, params![chosen, channel.name()])?;
-    if events.is_some_and(|events| events.len() > discarded) {
+    let Some(events) = events else {
+        return run(connection, "DELETE FROM dead_letters WHERE channel = ?", [channel.name()]);
+    };
+    let mut discarded = 0;
+    let sql = "SELECT seq, event FROM dead_letters WHERE channel = ?";
+    for (seq, event) in rows::<(i64, String)>(connection, sql, [channel.name()])? {
+        if events.contains(&event) {
+            discarded += run(connection, "DELETE FROM dead_letters WHERE seq = ?", [seq])?;
+        }
+    }
+    if events.len() > discarded {
         let mut outbox = Outbox::open(connection, channel)?;
-        discarded += outbox.remove_where(CHOSEN, &[&chosen])?;
+        discarded += outbox.remove_named(&events)?;
         outbox.save()?;
     }
     Ok(discarded)
@@ -168,7 +169,7 @@ pub fn discard(
 /// Forgets everything that has not arrived. Dead letters go too: a retry would send them.
 pub fn clear(connection: &Connection, channel: Channel) -> Result<usize> {
     let mut outbox = Outbox::open(connection, channel)?;
-    let cleared = outbox.remove_where("true", &[])?
+    let cleared = outbox.remove_where("true")?
         + run(connection, "DELETE FROM overflow WHERE channel = ?", [channel.name()])?
         + discard(connection, channel, None)?;
     outbox.totals.notes = 0;

@@ -57,16 +57,39 @@ impl Quantized {
     }
 }
 
-/// The compiler turns this into NEON, wasm SIMD or, where the processor has it, AVX2.
+/// The compiler turns this into NEON or, where the processor has it, AVX2.
 #[multiversion::multiversion(targets("x86_64+avx2"))]
-fn dot(query: &[i16], codes: &[u8]) -> i64 {
-    let mut total = 0;
-    for (query, codes) in query.chunks(BLOCK).zip(codes.chunks(BLOCK)) {
-        let mut sum = 0i32;
-        for (q, code) in query.iter().zip(codes) {
-            sum = sum.wrapping_add(i32::from(*q).wrapping_mul(i32::from(*code as i8)));
-        }
-        total += i64::from(sum);
+fn plain_dot(query: &[i16], codes: &[u8]) -> i32 {
+    let mut sum = 0;
+    for (q, code) in query.iter().zip(codes) {
+        sum += i32::from(*q) * i32::from(*code as i8);
     }
-    total
+    sum
+}
+
+#[cfg(not(target_feature = "simd128"))]
+use plain_dot as block_dot;
+
+/// The wasm is compiled for size, and so has no loop vectorised for it.
+#[cfg(target_feature = "simd128")]
+fn block_dot(query: &[i16], codes: &[u8]) -> i32 {
+    use std::arch::wasm32::*;
+    let ((queries, query_rest), (codes, codes_rest)) =
+        (query.as_chunks::<8>(), codes.as_chunks::<8>());
+    let mut sums = i32x4_splat(0);
+    for (query, codes) in queries.iter().zip(codes) {
+        // SAFETY: each load reads its own array of eight, and neither needs alignment.
+        let (query, codes) = unsafe {
+            (v128_load(query.as_ptr().cast()), i16x8_load_extend_i8x8(codes.as_ptr().cast()))
+        };
+        sums = i32x4_add(sums, i32x4_dot_i16x8(query, codes));
+    }
+    let [a, b] = [i32x4_extract_lane::<0>(sums), i32x4_extract_lane::<1>(sums)];
+    let [c, d] = [i32x4_extract_lane::<2>(sums), i32x4_extract_lane::<3>(sums)];
+    a + b + c + d + plain_dot(query_rest, codes_rest)
+}
+
+fn dot(query: &[i16], codes: &[u8]) -> i64 {
+    let blocks = query.chunks(BLOCK).zip(codes.chunks(BLOCK));
+    blocks.map(|(query, codes)| i64::from(block_dot(query, codes))).sum()
 }

@@ -3,9 +3,8 @@
 //! A token is a word without its case and accents. In scripts that put no space between words, each
 //! character is a token, and a search asks for a run of them side by side.
 
+use icu_normalizer::properties::CanonicalCombiningClassMapBorrowed;
 use icu_normalizer::{ComposingNormalizerBorrowed, DecomposingNormalizerBorrowed};
-use icu_properties::CodePointMapData;
-use icu_properties::props::{GeneralCategory, GeneralCategoryGroup};
 
 /// Stands between two runs, so that a search cannot match across the punctuation that parts them.
 /// It is no letter, so no search can hold it.
@@ -64,8 +63,8 @@ fn fold(text: &str) -> String {
 }
 
 pub fn terms(text: &str) -> Vec<Term> {
-    let categories = CodePointMapData::<GeneralCategory>::new();
-    let is_mark = |c: char| !c.is_ascii() && GeneralCategoryGroup::Mark.contains(categories.get(c));
+    // Vowel signs count as letters already. This adds viramas, tone marks and their like.
+    let is_mark = |c: char| CanonicalCombiningClassMapBorrowed::new().get_u8(c) != 0;
     let (mut terms, mut open) = (Vec::<Term>::new(), false);
     for character in fold(text).chars() {
         let (unspaced, is_letter) =

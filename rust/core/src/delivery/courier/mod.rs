@@ -161,7 +161,7 @@ impl Courier {
     fn drop_best_effort(&self, connection: &Connection) -> Result<()> {
         transact(connection, "BEGIN IMMEDIATE", || {
             let mut outbox = Outbox::open(connection, self.channel)?;
-            outbox.remove_where("NOT durable", &[])?;
+            outbox.remove_where("NOT durable")?;
             outbox.save()
         })
     }
