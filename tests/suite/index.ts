@@ -1,5 +1,6 @@
 // The behavioural suite. It runs unchanged on every host, so it uses only ES2020, timers, fetch
 // and console. A new topic is a new file, listed here.
+import aggregate from './aggregate'
 import backup from './backup'
 import concurrency from './concurrency'
 import crud from './crud'
@@ -22,6 +23,8 @@ import liveQueries from './live-queries'
 import migrations from './migrations'
 import queries from './queries'
 import schemas from './schemas'
+import search from './search'
+import searchText from './search-text'
 import transactions from './transactions'
 import updates from './updates'
 import values from './values'
@@ -57,6 +60,9 @@ export const cases: Case[] = [
   ...lifecycle,
   ...initialize,
   ...indexes,
+  ...search,
+  ...searchText,
+  ...aggregate,
   ...iterate,
   ...transactions,
   ...migrations,

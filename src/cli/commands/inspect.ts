@@ -17,6 +17,7 @@ async function report(db: Database, json: boolean): Promise<void> {
       name,
       documents: await db.collection(name).count(),
       indexes: await db.collection(name).listIndexes(),
+      searchIndexes: await db.collection(name).listSearchIndexes(),
     })),
   )
   const outbox = await Promise.all(
@@ -30,10 +31,15 @@ async function report(db: Database, json: boolean): Promise<void> {
 
   await print(`Format ${info.format}, migration ${info.migration}, ${info.bytes} bytes`)
   await print(`Collections: ${collections.length}`)
-  for (const { name, documents, indexes } of collections) {
+  for (const { name, documents, indexes, searchIndexes } of collections) {
     await print(`  ${name}: ${documents} document(s)`)
     for (const { fields, unique } of indexes) {
       await print(`    ${unique ? 'unique index' : 'index'} on ${fields.join(', ')}`)
+    }
+    for (const index of searchIndexes) {
+      const space =
+        index.type === 'vector' ? ` (${index.dimensions} dimensions, ${index.metric})` : ''
+      await print(`    ${index.type} index on ${index.field}${space}`)
     }
   }
   for (const [channel, { pending, refused }] of outbox) {

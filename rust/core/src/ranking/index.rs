@@ -1,12 +1,12 @@
 //! A text or vector index, kept in step with the documents in each write's own transaction.
 
-use rusqlite::types::Value as Sql;
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 
+use super::chunks::{self, Chunks};
 use super::quantized::Quantized;
+use super::text;
 use super::vector::{MAX_DIMENSIONS, Space};
-use super::{text, vector};
 use crate::error::{Code, Result, fail};
 use crate::query::search::read_rows;
 use crate::storage::catalog::{self, Collection};
@@ -53,19 +53,20 @@ impl SearchIndex {
         (self.kind == Kind::Text) == is_text && self.path.to_string() == field
     }
 
-    fn column(&self) -> &'static str {
-        if self.kind == Kind::Text { "tokens" } else { "vector" }
-    }
-
-    /// What the index holds for a document, if anything.
-    fn row_of(&self, body: &str) -> Result<Option<Sql>> {
+    /// What the index holds for a document, if anything: its tokens or its rounded vector.
+    fn entry_of(&self, body: &str) -> Result<Option<Vec<u8>>> {
         let document = self.fields.read(body)?;
         Ok(match &self.kind {
-            Kind::Text => text::tokens_of(self, &document).map(Sql::Text),
-            Kind::Vector(space) => space
-                .vector_of(self, &document)?
-                .map(|vector| Sql::Blob(Quantized::stored(&vector))),
+            Kind::Text => text::tokens_of(self, &document).map(String::into_bytes),
+            Kind::Vector(space) => {
+                space.vector_of(self, &document)?.map(|vector| Quantized::stored(&vector))
+            }
         })
+    }
+
+    fn chunks<'a>(&'a self, connection: &'a Connection) -> Option<Chunks<'a>> {
+        let Kind::Vector(space) = &self.kind else { return None };
+        Some(Chunks::new(connection, &self.table, space.dimensions))
     }
 
     pub fn change(
@@ -81,30 +82,39 @@ impl SearchIndex {
         if old == new {
             return Ok(());
         }
+        let entry = after.map(|body| self.entry_of(body)).transpose()?.flatten();
+        if let Some(chunks) = self.chunks(connection) {
+            return chunks.put(doc, entry.as_deref());
+        }
         if old.is_some() {
             run(connection, &format!("DELETE FROM {} WHERE rowid = ?", self.table), [doc])?;
         }
-        if let Some(row) = after.map(|body| self.row_of(body)).transpose()?.flatten() {
+        if let Some(tokens) = entry {
             let sql =
-                format!("INSERT INTO {} (rowid, {}) VALUES (?, ?)", self.table, self.column());
-            run(connection, &sql, params![doc, row])?;
+                format!("INSERT INTO {} (rowid, tokens) VALUES (?, CAST(? AS TEXT))", self.table);
+            run(connection, &sql, params![doc, tokens])?;
         }
         Ok(())
     }
 
-    /// Whether it holds a row for just the documents that should have one.
+    /// Whether it holds the right entry for just the documents that should have one.
     pub fn agrees_with(&self, connection: &Connection, collection: &Collection) -> Result<bool> {
-        let select = format!("SELECT {} FROM {} WHERE rowid = ?", self.column(), self.table);
-        let (mut due, mut agrees) = (0, true);
+        let select = format!("SELECT CAST(tokens AS BLOB) FROM {} WHERE rowid = ?", self.table);
+        let (chunks, mut due, mut agrees) = (self.chunks(connection), 0, true);
         read_rows(connection, collection, 0, i64::MAX, &mut |doc, body| {
-            let row = self.row_of(body).ok().flatten();
-            due += i64::from(row.is_some());
-            agrees = row == scalar::<Sql>(connection, &select, [doc])?;
+            let entry = self.entry_of(body).ok().flatten();
+            due += i64::from(entry.is_some());
+            agrees = match &chunks {
+                Some(chunks) => chunks.get(doc).is_ok_and(|held| held == entry),
+                None => scalar(connection, &select, [doc])? == entry,
+            };
             Ok(agrees)
         })?;
-        Ok(agrees
-            && scalar(connection, &format!("SELECT count(*) FROM {}", self.table), [])?
-                == Some(due))
+        let held = match chunks {
+            Some(chunks) => chunks.count()?,
+            None => scalar(connection, &format!("SELECT count(*) FROM {}", self.table), [])?,
+        };
+        Ok(agrees && held == Some(due))
     }
 }
 
@@ -132,7 +142,7 @@ pub fn create(
     let index = SearchIndex::new(connection.last_insert_rowid(), field, kind)?;
     connection.execute_batch(&match index.kind {
         Kind::Text => text::create_table(&index.table),
-        Kind::Vector(_) => vector::create_table(&index.table),
+        Kind::Vector(_) => chunks::create_table(&index.table),
     })?;
     read_rows(connection, collection, 0, i64::MAX, &mut |doc, body| {
         index.change(connection, doc, None, Some(body)).map(|()| true)

@@ -1,6 +1,7 @@
 //! Ranked search: by text, by vector, and by both. A filter applies before the ranking, so the best
 //! `top` documents are the best of those that match it.
 
+mod chunks;
 pub mod index;
 mod quantized;
 pub mod text;

@@ -4,7 +4,7 @@
 //! out nearly every document and still be exact.
 
 /// The stored form starts with `scale`, `loss` and `norm` as little-endian doubles.
-const HEADER_BYTES: usize = 24;
+pub const HEADER_BYTES: usize = 24;
 const STORED_MAX: f64 = 127.0;
 /// A query is rounded more finely. With `BLOCK` it keeps a block's sum within an `i32`.
 const QUERY_MAX: f64 = 4095.0;
@@ -43,12 +43,7 @@ impl Quantized {
         header.chain(codes.into_iter().map(|code| code as u8)).collect()
     }
 
-    pub fn stored_bytes(&self) -> usize {
-        HEADER_BYTES + self.codes.len()
-    }
-
     /// At least this query's dot product with a stored vector, and that vector's norm.
-    /// `stored` must have `stored_bytes`.
     pub fn bound(&self, stored: &[u8]) -> (f64, f64) {
         let (header, codes) = stored.split_at(HEADER_BYTES);
         let [scale, loss, norm] = [0, 1, 2].map(|at| f64::from_le_bytes(header.as_chunks().0[at]));

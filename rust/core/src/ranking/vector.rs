@@ -9,10 +9,11 @@ use std::collections::BinaryHeap;
 
 use serde::{Deserialize, Serialize};
 
+use super::chunks::Chunks;
 use super::index::SearchIndex;
 use super::quantized::{Quantized, SLACK, norm};
 use super::{Among, Hit, by_rank};
-use crate::error::{Error, Result, fail};
+use crate::error::{Result, fail};
 use crate::query::search::{Bodies, Search};
 use crate::value::Value;
 
@@ -36,6 +37,8 @@ impl Space {
     /// The error completes the sentence "The vector ...".
     pub fn read(&self, value: &Value) -> std::result::Result<Vec<f64>, String> {
         let number = |item: &Value| match item {
+            // Keeping to the range of a float means that no square of a double underflows.
+            Value::Number(x) if *x as f32 == 0.0 => Ok(0.0),
             Value::Number(x) if (*x as f32).is_finite() => Ok(*x),
             Value::Number(_) => Err("holds a number too large for a 32-bit float".to_owned()),
             other => Err(format!("holds {}, and may hold only numbers", other.kind())),
@@ -72,15 +75,19 @@ impl Space {
         }
     }
 
-    /// The score, which is higher the nearer two vectors are, from their dot product, their norms
-    /// and their distance.
+    /// Higher the nearer two vectors are. Ranking by the distance itself tells apart those so small
+    /// that `reported` makes them all 1.
     fn score(&self, dot: f64, norms: f64, distance: impl FnOnce() -> f64) -> f64 {
         match self.metric {
             Metric::Cosine if norms == 0.0 => 0.0,
             Metric::Cosine => (dot / norms).clamp(-1.0, 1.0),
             Metric::Dot => dot,
-            Metric::Euclidean => 1.0 / (1.0 + distance()),
+            Metric::Euclidean => -distance(),
         }
+    }
+
+    fn reported(&self, score: f64) -> f64 {
+        if self.metric == Metric::Euclidean { 1.0 / (1.0 - score) } else { score }
     }
 
     fn exact(&self, query: &[f64], query_norm: f64, vector: &[f64]) -> f64 {
@@ -94,10 +101,6 @@ impl Space {
         let squares = (query.norm * query.norm + norm * norm) * (1.0 - SLACK);
         self.score(dot, query.norm * norm, || (squares - 2.0 * dot).max(0.0).sqrt())
     }
-}
-
-pub fn create_table(table: &str) -> String {
-    format!("CREATE TABLE {table} (doc INTEGER PRIMARY KEY, vector BLOB NOT NULL)")
 }
 
 /// A better hit is the lesser, so a heap of these has the worst on top.
@@ -157,7 +160,11 @@ pub(super) fn nearest(
             best.pop();
         }
     }
-    Ok(best.into_sorted_vec().into_iter().map(|ranked| ranked.0).collect())
+    Ok(best
+        .into_sorted_vec()
+        .into_iter()
+        .map(|Ranked(hit)| Hit { score: space.reported(hit.score), ..hit })
+        .collect())
 }
 
 /// The best score that each document could have, for all that an index does not rule out.
@@ -168,30 +175,22 @@ fn hopes(
     query: &Quantized,
 ) -> Result<Vec<Reverse<Ranked>>> {
     let Among { connection, collection, query: filter } = *among;
-    let mut hopes = Vec::new();
-    let mut statement = connection.prepare_cached(&format!(
-        "SELECT doc, vector FROM {} WHERE doc BETWEEN ? AND ?",
-        index.table
-    ))?;
-    let mut read = |first: i64, last: i64| -> Result<()> {
-        let mut rows = statement.query([first, last])?;
-        while let Some(row) = rows.next()? {
-            let stored = row.get_ref(1)?.as_blob()?;
-            if stored.len() != query.stored_bytes() {
-                return Err(Error::corrupt("A vector index is damaged"));
-            }
-            hopes.push(Reverse(Ranked(Hit {
-                doc: row.get(0)?,
-                score: space.at_most(query, stored),
-            })));
-        }
-        Ok(())
+    let (chunks, mut hopes) = (Chunks::new(connection, &index.table, space.dimensions), Vec::new());
+    let mut add = |doc, stored: &[u8]| {
+        hopes.push(Reverse(Ranked(Hit { doc, score: space.at_most(query, stored) })));
     };
     match Search::new(connection, collection, filter)?.candidates()? {
-        None => read(0, i64::MAX)?,
-        Some(docs) => docs
-            .chunk_by(|a, b| a + 1 == *b)
-            .try_for_each(|run| read(run[0], run[run.len() - 1]))?,
+        None => chunks.scan(0, i64::MAX, &mut add)?,
+        Some(docs) => {
+            for run in docs.chunk_by(|a, b| chunks.chunk_of(*b) - chunks.chunk_of(*a) <= 1) {
+                let [first, last] = [run[0], run[run.len() - 1]].map(|doc| chunks.chunk_of(doc));
+                chunks.scan(first, last, &mut |doc, stored| {
+                    if run.binary_search(&doc).is_ok() {
+                        add(doc, stored);
+                    }
+                })?;
+            }
+        }
     }
     Ok(hopes)
 }

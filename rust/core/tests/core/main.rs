@@ -1,8 +1,10 @@
 //! Black-box tests of the core, through its protocol. They are one program so as to link once.
 
+mod aggregate;
 mod delivery_model;
 mod harness;
 mod index_model;
 mod keys;
 mod mongodb;
 mod random;
+mod search;
