@@ -11,6 +11,7 @@ import Refresh from 'react-refresh/runtime'
 import { deleteDB, openDB } from 'taladb'
 import {
   TalaDBProvider,
+  useAggregate,
   useCount,
   useFind,
   useFindOne,
@@ -264,6 +265,21 @@ test('the webhook status follows delivery', async () => {
   await shows('1 0')
   db.webhook.resume()
   await shows('0 1')
+})
+
+test('useAggregate follows both the data and its pipeline', async () => {
+  function Total({ of }) {
+    const { data, error } = useAggregate('notes', [{ $group: { _id: null, n: { [of]: '$n' } } }])
+    return error?.code ?? data.map(({ n }) => n).join()
+  }
+  renderWithDb(<Total of="$sum" />)
+  await shows('3')
+  await notes.insert({ n: 4 })
+  await shows('7')
+  renderWithDb(<Total of="$max" />)
+  await shows('4')
+  renderWithDb(<Total of="$median" />)
+  await shows('INVALID_ARGUMENT')
 })
 
 test('a server renders the fallback or the loading state, and the client hydrates it', async () => {

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::HashSet;
 
+use super::room::{Room, weight};
 use crate::error::{Result, fail};
 use crate::value::{Value, key};
 
@@ -59,7 +60,12 @@ impl Accumulator {
     }
 
     /// `value` is None where the document lacks the field.
-    pub fn add(&mut self, value: Option<Value>) {
+    pub fn add(&mut self, value: Option<Value>, room: &Room) -> Result<()> {
+        let keep = |kept: &mut Option<Value>, value: Value| {
+            let bytes = weight(&value);
+            room.give_back(kept.replace(value).as_ref().map_or(0, weight));
+            room.take(bytes)
+        };
         match (self, value) {
             (
                 Accumulator::Sum(total) | Accumulator::Average(total),
@@ -69,17 +75,25 @@ impl Accumulator {
                 if value != Value::Null
                     && best.as_ref().is_none_or(|best| value.compare(best) == *side) =>
             {
-                *best = Some(value)
+                keep(best, value)?
             }
             (Accumulator::First(kept @ None) | Accumulator::Last(kept), value) => {
-                *kept = value.or(Some(Value::Null))
+                keep(kept, value.unwrap_or(Value::Null))?
             }
-            (Accumulator::Push(items), value) => items.extend(value),
-            (Accumulator::AddToSet(items, seen), value) => {
-                items.extend(value.filter(|value| seen.insert(key::of(value))))
+            (Accumulator::Push(items), Some(value)) => {
+                room.take(weight(&value))?;
+                items.push(value);
+            }
+            (Accumulator::AddToSet(items, seen), Some(value))
+                if !seen.contains(&key::of(&value)) =>
+            {
+                room.take(2 * weight(&value))?;
+                seen.insert(key::of(&value));
+                items.push(value);
             }
             _ => {}
         }
+        Ok(())
     }
 
     pub fn finish(self) -> Result<Value> {

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use super::accumulator::{Accumulator, finite};
+use super::room::{Room, SLOT, weight};
 use super::stage::output_name;
 use crate::error::{Code, Result, fail};
 use crate::value::Value;
@@ -95,19 +96,27 @@ impl Expression {
     }
 
     /// None where it names a field that the document lacks.
-    pub fn evaluate(&self, document: &Value) -> Result<Option<Value>> {
+    pub fn evaluate(&self, document: &Value, room: &Room) -> Result<Option<Value>> {
+        room.take(SLOT)?;
         Ok(match self {
-            Expression::Literal(value) => Some(value.clone()),
-            Expression::Field(path) => follow(document, path.parts()),
+            Expression::Literal(value) => Some(room.copy(value)?),
+            Expression::Field(path) => {
+                let found = follow(document, path.parts());
+                room.take(found.as_ref().map_or(0, weight))?;
+                found
+            }
             Expression::Object(members) => {
                 let mut present = Vec::new();
                 for (name, member) in members {
-                    present.extend(member.evaluate(document)?.map(|value| (name.clone(), value)));
+                    room.take(name.len())?;
+                    present.extend(
+                        member.evaluate(document, room)?.map(|value| (name.clone(), value)),
+                    );
                 }
                 Some(Value::Object(present))
             }
-            Expression::Array(items) => Some(Value::Array(all(items, document)?)),
-            Expression::Operator(name, operands) => return operate(name, operands, document),
+            Expression::Array(items) => Some(Value::Array(all(items, document, room)?)),
+            Expression::Operator(name, operands) => return operate(name, operands, document, room),
         })
     }
 }
@@ -139,12 +148,17 @@ fn follow(at: &Value, parts: &[String]) -> Option<Value> {
     }
 }
 
-fn all(items: &[Expression], document: &Value) -> Result<Vec<Value>> {
-    items.iter().map(|item| Ok(item.evaluate(document)?.unwrap_or(Value::Null))).collect()
+fn all(items: &[Expression], document: &Value, room: &Room) -> Result<Vec<Value>> {
+    items.iter().map(|item| Ok(item.evaluate(document, room)?.unwrap_or(Value::Null))).collect()
 }
 
-fn operate(name: &str, operands: &[Expression], document: &Value) -> Result<Option<Value>> {
-    let value = |at: usize| operands[at].evaluate(document);
+fn operate(
+    name: &str,
+    operands: &[Expression],
+    document: &Value,
+    room: &Room,
+) -> Result<Option<Value>> {
+    let value = |at: usize| operands[at].evaluate(document, room);
     let is_true = |at: usize| {
         value(at).map(|v| {
             !matches!(v, None | Some(Value::Null | Value::Bool(false) | Value::Number(0.0)))
@@ -177,17 +191,17 @@ fn operate(name: &str, operands: &[Expression], document: &Value) -> Result<Opti
         "$gte" => order()?.is_ge(),
         "$lt" => order()?.is_lt(),
         "$lte" => order()?.is_le(),
-        _ => return calculate(name, all(operands, document)?).map(Some),
+        _ => return calculate(name, all(operands, document, room)?, room).map(Some),
     })))
 }
 
-fn calculate(name: &str, values: Vec<Value>) -> Result<Value> {
+fn calculate(name: &str, values: Vec<Value>, room: &Room) -> Result<Value> {
     if let Some(mut accumulator) = Accumulator::named(name) {
         let items = match &values[..] {
             [Value::Array(items)] => items,
             _ => &values,
         };
-        items.iter().for_each(|item| accumulator.add(Some(item.clone())));
+        items.iter().try_for_each(|item| accumulator.add(Some(item.clone()), room))?;
         return accumulator.finish();
     }
     let numbers: Vec<f64> = values
@@ -207,9 +221,17 @@ fn calculate(name: &str, values: Vec<Value>) -> Result<Value> {
         ms if ms.abs() <= 8.64e15 => Ok(Value::Date(ms as i64)),
         _ => finite(f64::INFINITY),
     };
+    // Operands are read in turn, so a null excuses only the wrong types that follow it.
+    let first_unfit = values.iter().find(|value| match (name, value) {
+        ("$concat", Value::String(_))
+        | ("$add", Value::Date(_))
+        | ("$add" | "$multiply", Value::Number(_)) => false,
+        ("$concat" | "$add" | "$multiply", _) => true,
+        _ => **value == Value::Null,
+    });
     match (name, &values[..], date) {
         ("$size", [Value::Array(items)], _) => finite(items.len() as f64),
-        _ if name != "$size" && values.contains(&Value::Null) => Ok(Value::Null),
+        _ if name != "$size" && first_unfit == Some(&Value::Null) => Ok(Value::Null),
         ("$concat", ..) if texts.len() == values.len() => Ok(Value::String(texts.concat())),
         ("$add", ..) if numbers.len() == values.len() => finite(numbers.iter().sum::<f64>() + 0.0),
         ("$add", _, Some(ms)) if numbers.len() + 1 == values.len() => {

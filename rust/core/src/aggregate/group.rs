@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::accumulator::Accumulator;
 use super::expression::Expression;
+use super::room::{Room, SLOT, weight, within_depth};
 use super::stage::output_name;
 use crate::error::{Result, fail};
 use crate::value::text::Fields;
@@ -54,16 +55,19 @@ impl Group {
         self.outputs.iter().try_for_each(|(.., expression)| expression.add_fields(fields))
     }
 
-    pub fn add(&mut self, document: &Value) -> Result<()> {
-        let id = self.id.evaluate(document)?.unwrap_or(Value::Null);
+    pub fn add(&mut self, document: &Value, held: &Room) -> Result<()> {
+        let room = Room::for_document();
+        let id = self.id.evaluate(document, &room)?.unwrap_or(Value::Null);
         let position = *self.positions.entry(key::of(&id)).or_insert(self.groups.len());
         if position == self.groups.len() {
+            let outputs: usize = self.outputs.iter().map(|(name, ..)| 2 * SLOT + name.len()).sum();
+            held.take(2 * weight(&id) + outputs)?;
             self.groups
                 .push((id, self.outputs.iter().map(|(_, empty, _)| empty.clone()).collect()));
         }
         for (accumulator, (.., expression)) in self.groups[position].1.iter_mut().zip(&self.outputs)
         {
-            accumulator.add(expression.evaluate(document)?);
+            accumulator.add(expression.evaluate(document, &room)?, held)?;
         }
         Ok(())
     }
@@ -74,7 +78,7 @@ impl Group {
             for ((name, ..), accumulator) in self.outputs.iter().zip(accumulators) {
                 members.push((name.clone(), accumulator.finish()?));
             }
-            Ok(Value::Object(members))
+            within_depth(Value::Object(members))
         };
         std::mem::take(&mut self.groups).into_iter().map(document).collect()
     }

@@ -7,6 +7,7 @@ mod accumulator;
 mod expression;
 mod group;
 mod reshape;
+mod room;
 mod stage;
 
 use rusqlite::Connection;
@@ -20,6 +21,7 @@ use crate::storage::catalog::Catalog;
 use crate::value::Value;
 use crate::value::json::{self, Form};
 use crate::value::text::Fields;
+use room::Room;
 use stage::Stage;
 
 const MAX_STAGES: usize = 100;
@@ -46,18 +48,21 @@ pub fn run(
         json::write(&document, Form::Stored, &mut out);
         check_result_size(out.len()).map(|()| true)
     };
+    let held = Room::for_pipeline();
     if let Some(collection) = catalog.get(collection) {
         Search::new(connection, &collection, &query)?.run(&mut |_, body| {
             let document = fields
                 .as_ref()
                 .map_or_else(|| json::parse_stored(body), |fields| fields.read(body))?;
-            pass(&mut stages, document, &mut write)
+            pass(&mut stages, document, &held, &mut write)
         })?;
     }
     let mut open = &mut stages[..];
     while let Some((stage, rest)) = open.split_first_mut() {
+        // What this stage held is freed as the later ones take it.
+        let held = Room::for_pipeline();
         for document in stage.finish()? {
-            if !pass(rest, document, &mut write)? {
+            if !pass(rest, document, &held, &mut write)? {
                 break;
             }
         }
@@ -66,9 +71,11 @@ pub fn run(
     Ok(out + "]")
 }
 
-fn pass(stages: &mut [Stage], document: Value, out: Next) -> Result<bool> {
+fn pass(stages: &mut [Stage], document: Value, held: &Room, out: Next) -> Result<bool> {
     match stages.split_first_mut() {
-        Some((stage, rest)) => stage.take(document, &mut |document| pass(rest, document, out)),
+        Some((stage, rest)) => {
+            stage.take(document, held, &mut |document| pass(rest, document, held, out))
+        }
         None => out(document),
     }
 }
@@ -79,7 +86,7 @@ fn take_query(pipeline: &[Value], stages: &mut Vec<Stage>) -> Result<Query> {
         pipeline.iter().map_while(|stage| stage.get("$match").cloned()).collect();
     let mut rest = std::mem::take(stages).into_iter().skip(filters.len()).peekable();
     let sort = match rest.next_if(|stage| matches!(stage, Stage::Sort(..))) {
-        Some(Stage::Sort(sort, _)) => sort,
+        Some(Stage::Sort(sort, ..)) => sort,
         _ => Sort::default(),
     };
     let mut count = |is_limit: bool| match rest.next_if(|stage| {

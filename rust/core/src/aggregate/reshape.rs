@@ -2,6 +2,7 @@
 
 use super::Next;
 use super::expression::{Expression, field_path};
+use super::room::{Room, SLOT, weight, within_depth};
 use crate::error::{Code, Result, fail};
 use crate::query::projection::Projection;
 use crate::value::json::{self, Form};
@@ -9,12 +10,10 @@ use crate::value::path::Path;
 use crate::value::text::Fields;
 use crate::value::{ID, Members, Value};
 
-pub struct Project {
-    /// None keeps nothing.
-    projection: Option<Projection>,
-    /// The paths that are kept, unless it only drops some.
-    kept: Option<Vec<Path>>,
-    computed: Vec<(Path, Expression)>,
+pub enum Project {
+    Drop(Projection),
+    /// The paths of the result. Those with no expression are kept as they are.
+    Build(Vec<(Path, Option<Expression>)>),
 }
 
 /// Spells `{ a: { b: 1 } }` as `{ 'a.b': 1 }`.
@@ -57,97 +56,125 @@ impl Project {
                 pair[1]
             );
         }
-        let (mut choices, computed): (Members, Members) =
-            members.into_iter().partition(|(_, value)| matches!(value, Value::Bool(_)));
-        let computed = computed
+        let is_dropped = |choice: &Value| *choice == Value::Bool(false);
+        if members
             .iter()
-            .map(|(name, value)| Ok((path(name)?, Expression::parse(value)?)))
-            .collect::<Result<Vec<_>>>()?;
-        let is_kept = |(_, choice): &(String, Value)| *choice == Value::Bool(true);
-        let drops = choices.iter().any(|choice| !is_kept(choice) && choice.0 != ID);
-        if drops || (computed.is_empty() && !choices.iter().any(is_kept)) {
-            if !computed.is_empty() {
+            .any(|(name, choice)| is_dropped(choice) && (name != ID || paths.len() == 1))
+        {
+            if members.iter().any(|(_, value)| !matches!(value, Value::Bool(_))) {
                 fail!(
                     InvalidArgument,
                     "$project cannot both drop fields and compute them. Use two stages."
                 );
             }
-            return Ok(Project {
-                projection: Some(Projection::parse(&Value::Object(choices))?),
-                kept: None,
-                computed,
-            });
+            return Projection::parse(&Value::Object(members)).map(Project::Drop);
+        }
+        let mut outputs = Vec::new();
+        for (name, value) in &members {
+            match value {
+                Value::Bool(false) => {}
+                Value::Bool(true) => outputs.push((path(name)?, None)),
+                _ => outputs.push((path(name)?, Some(Expression::parse(value)?))),
+            }
         }
         if paths.iter().all(|path| path.root() != ID) {
-            choices.push((ID.to_owned(), Value::Bool(true)));
+            outputs.push((Path::field(ID), None));
         }
-        choices.retain(is_kept);
-        let kept = choices.iter().map(|(name, _)| path(name)).collect::<Result<Vec<_>>>()?;
-        // The objects and arrays on the way to a computed field keep their shape.
-        choices.extend(
-            computed
-                .iter()
-                .filter(|(path, _)| path.parts().len() > 1)
-                .map(|(path, _)| (path.to_string(), Value::Bool(true))),
-        );
-        let has_id = choices.iter().any(|(name, _)| name == ID);
-        let is_empty = choices.is_empty();
-        choices.extend((!has_id).then(|| (ID.to_owned(), Value::Bool(false))));
-        let projection =
-            (!is_empty).then(|| Projection::parse(&Value::Object(choices))).transpose()?;
-        Ok(Project { projection, kept: Some(kept), computed })
+        Ok(Project::Build(outputs))
     }
 
     /// As `Stage::add_fields`.
     pub fn add_fields(&self, fields: &mut Fields) -> Option<bool> {
-        let Some(kept) = &self.kept else { return Some(false) };
-        kept.iter()
-            .chain(self.computed.iter().map(|(path, _)| path))
-            .for_each(|path| fields.add(path.root()));
-        self.computed
-            .iter()
-            .try_for_each(|(_, expression)| expression.add_fields(fields))
-            .map(|()| true)
+        let Project::Build(outputs) = self else { return Some(false) };
+        for (path, expression) in outputs {
+            fields.add(path.root());
+            expression.iter().try_for_each(|expression| expression.add_fields(fields))?;
+        }
+        Some(true)
     }
 
-    pub fn apply(&self, document: &Value) -> Result<Value> {
-        let mut result = match &self.projection {
-            Some(projection) => {
-                json::parse_stored(&projection.apply(&json::to_text(document, Form::Stored)))?
+    pub fn apply(&self, mut document: Value) -> Result<Value> {
+        let outputs = match self {
+            Project::Drop(projection) => {
+                return json::parse_stored(
+                    &projection.apply(&json::to_text(&document, Form::Stored)),
+                );
             }
-            None => Value::Object(Vec::new()),
+            Project::Build(outputs) => outputs,
         };
-        for (path, expression) in &self.computed {
-            set(&mut result, path.parts(), expression.evaluate(document)?.as_ref());
+        let (room, mut computed) = (Room::for_document(), Vec::new());
+        for (path, expression) in outputs {
+            if let Some(expression) = expression {
+                computed.push((path, expression.evaluate(&document, &room)?));
+            }
         }
-        Ok(result)
+        let paths: Vec<_> = outputs.iter().map(|(path, by)| (path.parts(), by.is_some())).collect();
+        prune(&mut document, &paths);
+        room.take(weight(&document))?;
+        for (path, value) in computed {
+            set(&mut document, path.parts(), value.as_ref(), &room)?;
+        }
+        within_depth(document)
     }
 }
 
+/// Removes what none of the paths leads to, and tells whether `at` itself stays. Each path comes
+/// with whether it is computed: a scalar on the way to such a field keeps its place for it.
+fn prune(at: &mut Value, paths: &[(&[String], bool)]) -> bool {
+    match (at, paths) {
+        (_, []) => return false,
+        (_, [([], is_computed)]) => return !is_computed,
+        (Value::Array(items), _) => items.retain_mut(|item| prune(item, paths)),
+        (Value::Object(members), _) => members.retain_mut(|(name, value)| {
+            let below = paths.iter().filter(|(parts, _)| parts[0] == *name);
+            prune(
+                value,
+                &below.map(|(parts, is_computed)| (&parts[1..], *is_computed)).collect::<Vec<_>>(),
+            )
+        }),
+        _ => return paths.iter().any(|(_, is_computed)| *is_computed),
+    }
+    true
+}
+
 /// Sets or removes a field, in every element of an array on the way.
-fn set(at: &mut Value, parts: &[String], value: Option<&Value>) {
+fn set(at: &mut Value, parts: &[String], value: Option<&Value>, room: &Room) -> Result<()> {
     match (at, parts) {
-        (at, []) => *at = value.cloned().unwrap_or(Value::Null),
-        (Value::Array(items), _) => items.iter_mut().for_each(|item| set(item, parts, value)),
+        (at, []) => *at = room.copy(value.unwrap_or(&Value::Null))?,
+        (Value::Array(items), _) => {
+            items.iter_mut().try_for_each(|item| set(item, parts, value, room))?
+        }
         (Value::Object(members), [last]) if value.is_none() => {
             members.retain(|(name, _)| name != last)
         }
-        (Value::Object(members), [first, rest @ ..]) => {
-            let found = members.iter().position(|(name, _)| name == first).unwrap_or_else(|| {
-                members.push((first.clone(), Value::Null));
+        (at, [_]) if value.is_none() => *at = Value::Object(Vec::new()),
+        (at, [first, rest @ ..]) => {
+            room.take(2 * SLOT + first.len())?;
+            set(member(at, first), rest, value, room)?;
+        }
+    }
+    Ok(())
+}
+
+/// The named member, added if it is missing. Anything but an object gives way to one.
+fn member<'a>(at: &'a mut Value, name: &String) -> &'a mut Value {
+    match at {
+        Value::Object(members) => {
+            let found = members.iter().position(|(key, _)| key == name).unwrap_or_else(|| {
+                members.push((name.clone(), Value::Null));
                 members.len() - 1
             });
-            set(&mut members[found].1, rest, value);
+            &mut members[found].1
         }
-        (other, _) => {
+        other => {
             *other = Value::Object(Vec::new());
-            set(other, parts, value);
+            member(other, name)
         }
     }
 }
 
 pub struct Unwind {
-    pub path: Path,
+    path: Path,
     keeps_empty: bool,
     position: Option<Path>,
 }
@@ -177,10 +204,15 @@ impl Unwind {
         Ok(unwind)
     }
 
-    pub fn apply(&self, mut document: Value, next: Next) -> Result<bool> {
+    pub fn add_fields(&self, fields: &mut Fields) {
+        self.position.iter().chain([&self.path]).for_each(|path| fields.add(path.root()));
+    }
+
+    pub fn apply(&self, mut document: Value, held: &Room, next: Next) -> Result<bool> {
         let mut give = |mut document: Value, position: Value| {
-            self.position.iter().for_each(|path| set(&mut document, path.parts(), Some(&position)));
-            next(document)
+            let Some(path) = &self.position else { return next(document) };
+            *path.parts().iter().fold(&mut document, member) = position;
+            next(within_depth(document)?)
         };
         let parts = self.path.parts();
         let items = match parts.iter().try_fold(&document, |at, part| at.get(part)) {
@@ -189,15 +221,20 @@ impl Unwind {
             _ => return give(document, Value::Null),
         };
         if items.is_empty() {
-            set(&mut document, parts, None);
+            set(&mut document, parts, None, &Room::for_document())?;
             return if self.keeps_empty { give(document, Value::Null) } else { Ok(true) };
         }
-        for (position, item) in items.iter().enumerate() {
-            set(&mut document, parts, Some(item));
-            if !give(document.clone(), Value::Number(position as f64))? {
-                return Ok(false);
+        // The document stays in memory while the later stages work on each copy of it.
+        let (bytes, mut wanted) = (weight(&document), true);
+        held.take(bytes)?;
+        for (position, item) in items.into_iter().enumerate() {
+            *parts.iter().fold(&mut document, member) = item;
+            wanted = give(document.clone(), Value::Number(position as f64))?;
+            if !wanted {
+                break;
             }
         }
-        Ok(true)
+        held.give_back(bytes);
+        Ok(wanted)
     }
 }

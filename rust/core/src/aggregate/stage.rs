@@ -3,16 +3,18 @@
 use super::Next;
 use super::group::Group;
 use super::reshape::{Project, Unwind};
+use super::room::{Room, weight};
 use crate::error::{Result, fail};
 use crate::filter::Filter;
 use crate::query::sort::Sort;
-use crate::value::Value;
 use crate::value::text::Fields;
+use crate::value::{ID, Value};
 
 pub enum Stage {
     Match(Filter),
     Group(Group),
-    Sort(Sort, Vec<Value>),
+    /// With whether it is by `_id` alone.
+    Sort(Sort, bool, Vec<Value>),
     /// How many are still to be skipped.
     Skip(usize),
     /// How many may still pass.
@@ -33,6 +35,10 @@ pub fn output_name(stage: &str, name: &str) -> Result<String> {
     Ok(name.to_owned())
 }
 
+fn with_id(id: Value) -> Value {
+    Value::Object(vec![(ID.to_owned(), id)])
+}
+
 impl Stage {
     pub fn parse(stage: &Value) -> Result<Stage> {
         let Some((name, operand)) = stage.only_member() else {
@@ -47,9 +53,11 @@ impl Stage {
         Ok(match (name, operand, operand.as_count()) {
             ("$match", ..) => Stage::Match(Filter::parse(operand)?),
             ("$group", ..) => Stage::Group(Group::parse(operand)?),
-            ("$sort", Value::Object(fields), _) if !fields.is_empty() => {
-                Stage::Sort(Sort::parse(operand)?, Vec::new())
-            }
+            ("$sort", Value::Object(fields), _) if !fields.is_empty() => Stage::Sort(
+                Sort::parse(operand)?,
+                matches!(operand.only_member(), Some((ID, _))),
+                Vec::new(),
+            ),
             ("$sort", ..) => {
                 fail!(InvalidArgument, "$sort needs one field or more, as in {{ total: -1 }}.")
             }
@@ -73,8 +81,8 @@ impl Stage {
     pub fn add_fields(&self, fields: &mut Fields) -> Option<bool> {
         match self {
             Stage::Match(filter) => filter.add_fields(fields),
-            Stage::Sort(sort, _) => sort.add_fields(fields),
-            Stage::Unwind(unwind) => fields.add(unwind.path.root()),
+            Stage::Sort(sort, ..) => sort.add_fields(fields),
+            Stage::Unwind(unwind) => unwind.add_fields(fields),
             Stage::Skip(_) | Stage::Limit(_) => {}
             Stage::Group(group) => return group.add_fields(fields).map(|()| true),
             Stage::Project(project) => return project.add_fields(fields),
@@ -84,7 +92,7 @@ impl Stage {
     }
 
     /// Takes one document, and tells whether more are wanted.
-    pub fn take(&mut self, document: Value, next: Next) -> Result<bool> {
+    pub fn take(&mut self, document: Value, held: &Room, next: Next) -> Result<bool> {
         match self {
             Stage::Match(filter) if !filter.matches(&document) => {}
             Stage::Match(_) | Stage::Skip(0) => return next(document),
@@ -94,10 +102,13 @@ impl Stage {
                 *left -= 1;
                 return Ok(next(document)? && *left > 0);
             }
-            Stage::Group(group) => group.add(&document)?,
-            Stage::Sort(_, held) => held.push(document),
-            Stage::Project(project) => return next(project.apply(&document)?),
-            Stage::Unwind(unwind) => return unwind.apply(document, next),
+            Stage::Group(group) => group.add(&document, held)?,
+            Stage::Sort(.., documents) => {
+                held.take(weight(&document))?;
+                documents.push(document);
+            }
+            Stage::Project(project) => return next(project.apply(document)?),
+            Stage::Unwind(unwind) => return unwind.apply(document, held, next),
             Stage::Count(_, count) => *count += 1,
         }
         Ok(true)
@@ -107,8 +118,15 @@ impl Stage {
     pub fn finish(&mut self) -> Result<Vec<Value>> {
         Ok(match self {
             Stage::Group(group) => group.finish()?,
-            Stage::Sort(sort, held) => {
-                held.sort_by_cached_key(|document| sort.place(0, document, 0));
+            Stage::Sort(sort, by_id, held) => {
+                held.sort_by_cached_key(|document| match by_id {
+                    // An array that is a group's key sorts as a whole, as it does inside an object.
+                    true => {
+                        let id = document.get(ID).cloned().unwrap_or(Value::Null);
+                        sort.place(0, &with_id(with_id(id)), 0)
+                    }
+                    false => sort.place(0, document, 0),
+                });
                 std::mem::take(held)
             }
             Stage::Count(name, count @ 1..) => {
