@@ -23,5 +23,13 @@ export const databaseOptions: OpenOptions = {
       description: 'List notes by their last edit',
       up: (tx) => tx.collection('notes').createIndex('editedAt'),
     },
+    {
+      version: 2,
+      description: 'Search notes by their words',
+      up: async (tx) => {
+        await tx.collection('notes').createFtsIndex('title')
+        await tx.collection('notes').createFtsIndex('body')
+      },
+    },
   ],
 }

@@ -69,12 +69,31 @@ test('search finds every word, in any case and in either field', async () => {
   await screen.findByText('No matches')
 })
 
-test('what is typed into search is text, not a pattern', async () => {
+test('search finds a word from its first letters, without its accents', async () => {
+  await startApp()
+  await write('Trip', 'Book the Évora train')
+  await write('Revolver')
+
+  await type('Search notes', 'evo')
+  await listed('Trip')
+})
+
+test('the results of a search follow a write made elsewhere', async () => {
+  await startApp()
+  await write('Trip', 'By train')
+  await type('Search notes', 'boat')
+  await screen.findByText('No matches')
+
+  const notes = (await openDB(databaseName)).collection('notes')
+  await Promise.all([listed('Trip'), notes.updateOne({}, { $set: { body: 'By boat' } })])
+})
+
+test('what is typed into search is text, not syntax', async () => {
   await startApp()
   await write('Plain')
-  await write('Symbols', String.raw`c++ (draft) [a-z] .* $5 ^ a|b \d {2} ?`)
+  await write('Symbols', 'c++ (draft), not "final"')
 
-  for (const text of ['c++', '(', '[a-z]', '.*', '$', '^', '|', '\\', '{2}', '?']) {
+  for (const text of ['c++', '(draft', '"final', 'NOT', 'draft - *']) {
     await type('Search notes', text)
     await listed('Symbols')
     await type('Search notes', '')
