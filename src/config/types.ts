@@ -44,7 +44,7 @@ export interface WebhookConfig extends ChannelConfig {
   /** The scope within which events arrive in the order of their writes. Default: 'document'. */
   order?: 'document' | 'collection' | 'database'
   /**
-   * Events held in memory at once. The rest wait on disk, or are dropped if `durable` is false.
+   * The most events that requests may carry at one time. With `durable: false`, the most pending.
    * Default: 512.
    */
   max_queue?: number

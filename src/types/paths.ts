@@ -9,7 +9,7 @@ export interface EngineFields {
   _id: string
   /** When the document was last written, in milliseconds since 1970. */
   _changed_at: number
-  /** The document's revision: 1 on insert, plus one for each update. */
+  /** How many times the document has been written, its insert included. */
   _v: number
 }
 

@@ -26,7 +26,7 @@ export function originOf(source: unknown): string {
   )
 }
 
-export function encodePath(path: string): string {
+function encodePath(path: string): string {
   return encodeURI(path).replace(/[?#]/g, encodeURIComponent)
 }
 

@@ -4,7 +4,7 @@ import { delimiter, join } from 'node:path'
 import { replaceFile, root, run } from '../../scripts/shell.mjs'
 import { fetchArtifacts, unpackArchive } from './maven.mjs'
 
-/** The `react-android` to compile against. That of 0.89 could not be had from Maven Central. */
+/** The `react-android` to compile against. For 0.89, that of 0.86 stands in. */
 export const ARCHIVE_VERSIONS = { '0.81.6': '0.81.6', '0.89.1': '0.86.3' }
 
 const piped = { stdio: ['ignore', 'pipe', 'pipe'] }

@@ -1,7 +1,7 @@
 //! Delivery: events written with their changes, and the policy for sending them.
 //!
-//! The core decides what may go next and what a reply means. A sender, in JavaScript or in the
-//! native runtime, only makes the requests that it is given and reports what happened.
+//! Every decision is made here. A sender, in JavaScript or in the native runtime, only makes the
+//! requests that it is given and reports what happened.
 
 mod backoff;
 pub(crate) mod capture;

@@ -54,7 +54,7 @@ impl Block {
     }
 }
 
-/// What is captured. It is stored in the file and binds every writer, so it holds nothing secret.
+/// Which events to record. All processes read it from the file, so no secret belongs here.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Capture {
     pub collections: Option<Vec<String>>,

@@ -157,8 +157,8 @@ impl Conditions {
         for (at, field) in index.fields.iter().enumerate() {
             let on_field: Vec<&Allowed> =
                 self.list.iter().filter(|(path, _)| path == field).map(|(_, a)| a).collect();
-            // Two bounds on an array field may be met by different elements, so only one may
-            // narrow the scan.
+            // `[1, 9]` matches `{ $gt: 5, $lt: 3 }`, which no single key does. So the conditions
+            // on an array are never intersected.
             let allowed = match index.has_arrays_at(at) {
                 true => on_field.iter().min_by_key(|allowed| !allowed.points).map(|a| (*a).clone()),
                 false => on_field.iter().map(|allowed| (*allowed).clone()).reduce(Allowed::and),

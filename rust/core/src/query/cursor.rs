@@ -25,7 +25,7 @@ pub struct Cursor {
 }
 
 enum Source {
-    /// Documents inserted after the start lie past `last`, so a loop that inserts still ends.
+    /// It stops at the row that was last at the start, so a loop that inserts still ends.
     Rows { after: i64, last: i64 },
     /// The order, worked out once and kept in a temporary database that spills to disk.
     Spool { spool: Connection, after: (Vec<u8>, i64) },

@@ -1,8 +1,8 @@
 //! The one connection that writes, and the order in which requests reach it.
 //!
-//! Writes submitted between two calls of [`Writer::finish`] share one commit, each under its own
-//! savepoint, and none is answered before that commit. An app's transaction has the connection to
-//! itself: other writes wait for it.
+//! [`Writer::finish`] commits all that was submitted since its last call, and only then answers it.
+//! A write that fails is undone alone. An app's transaction has the connection to itself: other
+//! writes wait for it.
 
 mod changes;
 mod control;

@@ -30,7 +30,7 @@ export function refusalOf(error: unknown): Refusal {
 }
 
 /** Any name becomes one folder's: it keeps no slash and cannot be `.` or `..`. */
-export const folderName = (name: string): string => encodeURIComponent(name).replace(/^\./, '%2E')
+const folderName = (name: string): string => encodeURIComponent(name).replace(/^\./, '%2E')
 
 async function rootFolder(create: boolean): Promise<FileSystemDirectoryHandle> {
   let origin: FileSystemDirectoryHandle
