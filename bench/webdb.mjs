@@ -65,7 +65,9 @@ export async function run(folder, requirePeer) {
     tables.map((people) => () => time(() => inRange(people))),
   )
   assert.equal(ourRange.result.length, RANGE)
-  assert.deepEqual(contentsOf(ourRange.result), contentsOf(theirRange.result))
+  // The peer does not always give a range in order. Ours must.
+  const inOrder = [...theirRange.result].sort((a, b) => a.score - b.score)
+  assert.deepEqual(contentsOf(ourRange.result), contentsOf(inOrder))
   const [ourAll, theirAll] = await Promise.all(tables.map((people) => people.toArray()))
   assert.deepEqual(contentsOf(ourAll).sort(), contentsOf(theirAll).sort())
   await Promise.all([ours.webdb.close(), theirs.webdb.close()])
