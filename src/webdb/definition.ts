@@ -155,7 +155,10 @@ export class Definition {
       field: `k${at}`,
       foldedField: alternatives.every((parts) => parts.length === 1) ? `f${at}` : undefined,
       multiple: texts.length > 1 || alternatives.flat().some((part) => part.startsWith('*')),
-      keysOf: (entry) => alternatives.flatMap((parts) => keysAt(entry, parts)),
+      keysOf: (entry) =>
+        alternatives.length === 1
+          ? keysAt(entry, alternatives[0]!)
+          : alternatives.flatMap((parts) => keysAt(entry, parts)),
     }
   }
 }

@@ -67,7 +67,9 @@ export function keyIn(
   return keys.find(({ stored }) => ranges.some(([low, high]) => low <= stored && stored < high))!
 }
 
-export async function countScan({ collection }: Store, scan: Scan): Promise<number> {
+export async function countScan(store: Store, scan: Scan): Promise<number> {
+  const { collection } = store
+  if (scan.order.folded) await store.indexFolded(fieldOf(scan.order))
   if (scan.order.index.multiple) return collection.count(filterOf(scan))
   const counts = await Promise.all(
     scan.order.ranges.map((range) => collection.count(filterOf(scan, [range]))),
@@ -80,12 +82,13 @@ export async function countScan({ collection }: Store, scan: Scan): Promise<numb
  * the caller will take, if it knows.
  */
 export async function readScan(
-  { collection }: Store,
+  store: Store,
   scan: Scan,
   wanted: number | undefined,
   take: (entries: Entry[]) => Promise<boolean>,
 ): Promise<void> {
-  const { order, reversed } = scan
+  const [{ collection }, { order, reversed }] = [store, scan]
+  if (order.folded) await store.indexFolded(fieldOf(order))
   if (order.index.multiple) {
     // The engine sorts by an array's least key, in the ranges or not, so it only finds these.
     const entries = (await collection.find(filterOf(scan), {

@@ -30,6 +30,7 @@ export interface Changes {
 
 export class Store {
   readonly collection: Collection
+  private readonly folded = new Set<string>()
 
   constructor(
     readonly db: Database,
@@ -40,6 +41,13 @@ export class Store {
 
   async get(url: string): Promise<Entry | undefined> {
     return ((await this.collection.findOne({ _id: url })) as Entry | null) ?? undefined
+  }
+
+  /** Keys without case get their index at their first use, since most are never asked for. */
+  async indexFolded(field: string): Promise<void> {
+    if (this.folded.has(field)) return
+    await this.collection.createIndex(field)
+    this.folded.add(field)
   }
 
   /** Makes the stored table fit its definition, and tells what that took. */
@@ -56,9 +64,7 @@ export class Store {
           ? ((await records.find({}, { projection: ENTRY })) as unknown as Entry[])
           : []
       await dropTable(tx, name)
-      for (const field of indexes.flatMap((index) => [index.field, index.foldedField])) {
-        if (field) await records.createIndex(field)
-      }
+      for (const { field } of indexes) await records.createIndex(field)
       for (let at = 0; at < kept.length; at += PAGE) {
         await records.insertMany(kept.slice(at, at + PAGE).map((entry) => this.documentOf(entry)))
       }
