@@ -6,7 +6,7 @@ use super::room::{Room, SLOT, weight, within_depth};
 use crate::error::{Code, Result, fail};
 use crate::query::projection::Projection;
 use crate::value::json::{self, Form};
-use crate::value::path::Path;
+use crate::value::path::{Path, overlapping};
 use crate::value::text::Fields;
 use crate::value::{ID, Members, Value};
 
@@ -46,9 +46,7 @@ impl Project {
         let path = |name: &str| Path::parse(name, Code::InvalidArgument);
         let mut paths = members.iter().map(|(name, _)| path(name)).collect::<Result<Vec<_>>>()?;
         paths.sort();
-        if let Some(pair) =
-            paths.windows(2).find(|pair| pair[1].parts().starts_with(pair[0].parts()))
-        {
+        if let Some(pair) = overlapping(&paths) {
             fail!(
                 InvalidArgument,
                 "$project names both \"{}\" and \"{}\". Name each place once.",

@@ -80,18 +80,14 @@ impl<'a> Search<'a> {
 
     /// The row numbers of the answer, for a write that must not read while it changes.
     pub fn rows(&self) -> Result<Vec<i64>> {
-        let mut rows = Vec::new();
         if self.plan.exact().is_some()
             && self.query.wanted().is_none()
             && self.query.sort.is_empty()
+            && let Some(rows) = self.candidates()?
         {
-            self.each_key(&mut |doc| {
-                rows.push(doc);
-                Ok(true)
-            })?;
-            rows.sort_unstable();
             return Ok(rows);
         }
+        let mut rows = Vec::new();
         self.run(&mut |doc, _| {
             rows.push(doc);
             Ok(true)

@@ -6,7 +6,7 @@ use super::push::Push;
 use super::{Pull, Step, Update};
 use crate::error::{Code, Error, Result, fail};
 use crate::filter::{Filter, names_fields};
-use crate::value::path::Path;
+use crate::value::path::{Path, overlapping};
 use crate::value::{CHANGED_AT, REVISION, Value};
 
 const OPERATORS: [&str; 12] = [
@@ -139,7 +139,7 @@ fn refuse_overlaps(steps: &[(Path, Step)]) -> Result<()> {
         _ => None,
     }));
     paths.sort();
-    match paths.windows(2).find(|pair| pair[1].parts().starts_with(pair[0].parts())) {
+    match overlapping(&paths) {
         Some(pair) => fail!(
             InvalidUpdate,
             "The update changes both \"{}\" and \"{}\". Change each place once.",

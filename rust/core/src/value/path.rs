@@ -1,5 +1,6 @@
 //! Dotted paths, and what they reach through arrays by MongoDB's rules.
 
+use std::borrow::Borrow;
 use std::fmt;
 
 use super::{MAX_DEPTH, Value, key};
@@ -33,6 +34,11 @@ pub fn position(part: &str) -> Option<usize> {
     // A position too large to hold is still a position, past the end of any array.
     (canonical && part.bytes().all(|b| b.is_ascii_digit()))
         .then(|| part.parse().unwrap_or(usize::MAX))
+}
+
+/// Among sorted paths, the first two of which one is the other or lies inside it.
+pub fn overlapping<P: Borrow<Path>>(sorted: &[P]) -> Option<&[P]> {
+    sorted.windows(2).find(|pair| pair[1].borrow().parts().starts_with(pair[0].borrow().parts()))
 }
 
 impl Path {
