@@ -30,7 +30,8 @@ pub struct Engine {
     queues: RwLock<Option<Queues>>,
     /// Answers lookups on the caller's own thread.
     direct: Mutex<Option<Reader>>,
-    threads: Mutex<Vec<JoinHandle<()>>>,
+    /// The writer's, which outlives the readers'.
+    thread: Mutex<Option<JoinHandle<()>>>,
 }
 
 pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>> {
@@ -50,25 +51,32 @@ impl Engine {
         let ((to_writer, writes), (to_readers, reads)) = (unbounded(), Reads::new());
         let to_readers = (path != MEMORY).then_some(Arc::new(to_readers));
         let platform = Native::new(to_readers.clone().map(|queue| (path.to_owned(), queue)));
-        let writer = Writer::open(path, platform, cursors.clone())?;
-        let (mut direct, mut threads) = (None, Vec::new());
+        let mut writer = Writer::open(path, platform, cursors.clone())?;
+        let (mut direct, mut readers) = (None, Vec::new());
         if to_readers.is_some() {
             direct = Some(Reader::open(path, cursors.clone())?.for_lookups()?);
             for _ in 0..READERS {
                 let (mut reader, reads) = (Reader::open(path, cursors.clone())?, reads.clone());
-                threads.push(spawn("reader", move || {
+                readers.push(spawn("reader", move || {
                     for (task, unstarted) in reads {
                         answer(&task, reader.answer(&task, || drop(unstarted)));
                     }
                 })?);
             }
         }
-        threads.push(spawn("writer", move || write_loop(writer, &writes))?);
+        let thread = spawn("writer", move || {
+            write_loop(&mut writer, &writes);
+            // The platform holds the readers' queue open, so it goes first.
+            writer.close(|platform| {
+                drop(platform);
+                readers.into_iter().for_each(join);
+            });
+        })?;
         Ok(Engine {
             path: path.to_owned(),
             queues: RwLock::new(Some(Queues { writer: to_writer, readers: to_readers })),
             direct: Mutex::new(direct),
-            threads: Mutex::new(threads),
+            thread: Mutex::new(Some(thread)),
         })
     }
 
@@ -98,14 +106,18 @@ impl Engine {
     pub fn stop(&self) {
         self.direct.lock().take();
         self.queues.write().take();
-        for thread in self.threads.lock().drain(..) {
-            // Each request is guarded, so a thread that panicked has nothing left to report.
-            let _ = thread.join();
+        if let Some(thread) = self.thread.lock().take() {
+            join(thread);
         }
     }
 }
 
-fn write_loop(mut writer: Writer<Native>, tasks: &Receiver<Task>) {
+fn join(thread: JoinHandle<()>) {
+    // Each request is guarded, so a thread that panicked has nothing left to report.
+    let _ = thread.join();
+}
+
+fn write_loop(writer: &mut Writer<Native>, tasks: &Receiver<Task>) {
     loop {
         let first = match writer.finish() {
             Some(ms) => tasks.recv_timeout(Duration::from_millis(ms)),

@@ -212,3 +212,18 @@ fn a_closed_session_gives_up_its_transaction_and_its_claims() {
     assert_eq!(next.ids(), json!(["claimed"]));
     assert_eq!(next.claim(), 1);
 }
+
+#[test]
+fn a_closed_database_is_one_whole_file() {
+    let folder = TempDir::new().unwrap();
+    for round in 0..1000 {
+        let mut client = Client::open(&folder, json!({}));
+        client.call("w", 0, insert(&round.to_string(), 0)).unwrap();
+        // Only a connection that has read holds the log open.
+        let count = json!({ "count": { "collection": "c", "filter": {} } });
+        let reads: Vec<u64> = (0..8).map(|_| client.send("r", 0, count.clone())).collect();
+        reads.into_iter().for_each(|call| assert_eq!(client.wait(call), Ok(json!(round + 1))));
+        assert_eq!(client.call("h", 0, json!({ "close": {} })), Ok(json!(true)));
+        assert!(!folder.path().join("app.db-wal").exists(), "round {round} left the log");
+    }
+}

@@ -28,8 +28,12 @@ impl Checkpoints {
 
     pub fn run_if_due(&self, connection: &Connection) {
         if connection.is_autocommit() && self.0.swap(false, Ordering::Relaxed) {
-            // If it fails, the log keeps every commit, and the next one tries again.
-            let _ = scalar::<i64>(connection, "PRAGMA wal_checkpoint(PASSIVE)", []);
+            Checkpoints::run(connection);
         }
+    }
+
+    pub fn run(connection: &Connection) {
+        // If it fails, the log keeps every commit, and the next one tries again.
+        let _ = scalar::<i64>(connection, "PRAGMA wal_checkpoint(PASSIVE)", []);
     }
 }

@@ -97,6 +97,14 @@ impl<P: Platform> Writer<P> {
         (&self.connection, &mut self.platform)
     }
 
+    /// Closes the file after `close_readers` has run. SQLite removes the log only for a connection
+    /// that finds itself alone, which none does when two close at once.
+    pub fn close(self, close_readers: impl FnOnce(P)) {
+        close_readers(self.platform);
+        // Another process may be closing too, and then the log stays.
+        Checkpoints::run(&self.connection);
+    }
+
     pub fn submit(&mut self, task: Task) {
         self.route(task);
         self.resume();
