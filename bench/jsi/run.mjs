@@ -2,12 +2,12 @@
 import { mkdtempSync, readFileSync, rmSync, statSync } from 'node:fs'
 import { cpus, loadavg, tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { install } from '../../scripts/install.mjs'
 import { root, StepFailed } from '../../scripts/shell.mjs'
 import { buildUniffiLibrary } from '../../scripts/uniffi-library.mjs'
 import { buildBundle, compileBytecode } from '../../tests/jsi/build-bundle.mjs'
 import { buildHost, chooseTarget, needSystemPackages } from '../../tests/jsi/build-host.mjs'
 import { startHost } from '../../tests/jsi/driver.mjs'
-import { installLocked } from '../../tests/jsi/install-locked.mjs'
 import { against, figure, printTable } from '../measure.mjs'
 import { insertAndRead, liveQueries, lookups, stalls } from './jobs.mjs'
 
@@ -17,7 +17,7 @@ const MIB = 2 ** 20
 
 async function build(target) {
   needSystemPackages(target)
-  installLocked(here)
+  install(here)
   const program = buildHost({ ...target, extension: join(here, 'host') }, buildUniffiLibrary())
   const source = await buildBundle(join(here, 'app/index.js'), 'bench')
   return { program, bundle: target.hermes ? compileBytecode(source) : source }

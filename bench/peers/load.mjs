@@ -1,30 +1,16 @@
 // The peers have a folder of their own, since a package.json in bench/ would keep the benchmarks
 // from importing 'taladb' by name.
-import { createHash } from 'node:crypto'
-import { existsSync, readFileSync, writeFileSync } from 'node:fs'
+import { existsSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { dirname, join } from 'node:path'
+import { install } from '../../scripts/install.mjs'
 import { root, run } from '../../scripts/shell.mjs'
 
 const here = join(root, 'bench/peers')
 
-/** Installs the libraries of this folder's package.json if their lock file has changed. */
-function install() {
-  const wanted = createHash('sha256')
-    .update(readFileSync(join(here, 'package-lock.json')))
-    .digest('hex')
-  const stamp = join(here, 'node_modules/.installed-lock')
-  if (!existsSync(stamp) || readFileSync(stamp, 'utf8') !== wanted) {
-    run('npm', ['ci', '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error'], {
-      cwd: here,
-    })
-    writeFileSync(stamp, wanted)
-  }
-}
-
 /** Compiles better-sqlite3's addon, which takes minutes, so only a benchmark that needs it asks. */
 export function buildBetterSqlite3() {
-  install()
+  install(here)
   const cwd = join(here, 'node_modules/better-sqlite3')
   if (existsSync(join(cwd, 'build/Release/better_sqlite3.node'))) return
   // The headers that come with Node.js, so that nothing is downloaded.
@@ -34,6 +20,6 @@ export function buildBetterSqlite3() {
 }
 
 export function requirePeer(name) {
-  install()
+  install(here)
   return createRequire(import.meta.url)(name)
 }

@@ -1,8 +1,8 @@
 import { mkdirSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { join, resolve } from 'node:path'
+import { install } from '../../scripts/install.mjs'
 import { root, run } from '../../scripts/shell.mjs'
-import { installLocked } from './install-locked.mjs'
 
 const here = join(root, 'tests/jsi')
 const modules = join(here, 'node_modules')
@@ -34,7 +34,7 @@ function metroConfig() {
 
 /** Bundles an entry as a release build does, and returns the path of build/jsi/<name>.js. */
 export async function buildBundle(entry, name) {
-  installLocked(here)
+  install(here)
   const { runBuild } = require('metro')
   const out = join(output, `${name}.js`)
   mkdirSync(output, { recursive: true })
