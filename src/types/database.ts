@@ -37,6 +37,8 @@ export interface DatabaseInfo {
   bytes: number
   /** Null for a channel that keeps no events in the file. */
   captured: { webhook: Capture | null; sync: Capture | null }
+  /** How many documents have been deleted with `report: false`, by collection. */
+  evictions: Record<string, number>
 }
 
 export interface Database {

@@ -4,6 +4,7 @@ import {
   readdirSync,
   readFileSync,
   symlinkSync,
+  rmSync,
   writeFileSync,
 } from 'node:fs'
 import { basename, join, relative } from 'node:path'
@@ -157,4 +158,17 @@ test('headers and endpoints are never written to disk', async (t) => {
     .map((file) => readFileSync(join(folder, file), 'latin1'))
     .join('')
   expect([disk.includes('stored-title'), disk.includes('private-')]).toEqual([true, false])
+})
+
+test('of two backups to one name, one is refused', async (t) => {
+  const [a, b, copy] = [await t.open(), await t.open(), t.path()]
+  const outcomes = await Promise.allSettled([a.backup(copy), b.backup(copy)])
+  expect(outcomes.map(({ status }) => status).sort()).toEqual(['fulfilled', 'rejected'])
+})
+
+test('an open never joins a file that has been deleted from under its handle', async (t) => {
+  const name = t.path()
+  await t.open({}, name)
+  rmSync(name)
+  await rejects(t.open({}, name), 'CANNOT_OPEN', 'deleted while it was open')
 })

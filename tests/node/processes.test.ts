@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs'
+import { existsSync, readFileSync } from 'node:fs'
 import { rejects } from '../suite/harness/assert'
 import { times } from '../suite/harness/documents'
 import { testsOnNode } from '../support/node-host'
@@ -61,3 +61,18 @@ test('iterate walks 150 MiB in under half as much memory, sorted or not', async 
     expect(grewMiB).toBeLessThan(75)
   }
 })
+
+// Only Linux has the locks that this takes.
+if (process.platform === 'linux') {
+  test('an app that reads its own open files loses nothing to another process', async (t) => {
+    const name = t.path()
+    const log = (await t.open({}, name)).collection('log')
+    await log.insert({})
+    for (const suffix of ['', '-wal', '-shm']) readFileSync(name + suffix)
+    for (let round = 0; round < 2; round++) {
+      expect(await startProgram(t, 'count-up.mjs', { name, steps: 1 }).ended).toEqual(CLEAN_EXIT)
+      await log.insert({})
+    }
+    expect([await log.count(), existsSync(`${name}-wal`)]).toEqual([5, true])
+  })
+}

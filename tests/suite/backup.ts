@@ -85,3 +85,16 @@ test('it never overwrites, and needs a file in a folder that exists', async (t) 
   await rejects(db.backup(':memory:'), 'INVALID_ARGUMENT', ':memory:')
   await rejects(db.backup(t.path('/missing/copy.db')), 'CANNOT_OPEN')
 })
+
+test('a copy holds no write that was made after it', async (t) => {
+  const db = await t.open()
+  const notes = db.collection('notes')
+  for (let round = 0; round < 20; round++) {
+    const copy = t.path()
+    await notes.insert({})
+    await Promise.all([db.backup(copy), notes.deleteMany({})])
+    const restored = await t.open({}, copy)
+    equal(await restored.collection('notes').count(), 1)
+    await restored.close()
+  }
+})

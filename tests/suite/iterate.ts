@@ -98,3 +98,15 @@ test('a bad filter or a close fails the loop instead of ending it', async (t) =>
     'DATABASE_CLOSED',
   )
 })
+
+for (const options of [{}, { sort: { n: 1 } }]) {
+  test(`documents put in the place of deleted ones are not given (${Object.keys(options)})`, async (t) => {
+    const notes = await t.collection(NOTES)
+    const seen = await collect(notes.iterate({}, options), async ({ _id }) => {
+      if (_id !== 'n0') return
+      await notes.deleteMany({})
+      await notes.insertMany(NOTES.map((note) => ({ ...note, isNew: true })))
+    })
+    equal(seen.filter(({ isNew }) => isNew).length, 0)
+  })
+}

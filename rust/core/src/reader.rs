@@ -1,7 +1,6 @@
 //! Answers reads, each from one snapshot of the database.
 
-use std::collections::HashMap;
-use std::path::Path;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -9,7 +8,7 @@ use rusqlite::Connection;
 use serde_json::json;
 
 use crate::delivery::recovery;
-use crate::error::{Code, Result, fail, guarded};
+use crate::error::{Result, fail, guarded};
 use crate::protocol::{Find, Read, Task, part};
 use crate::query::Query;
 use crate::query::cursor::Cursor;
@@ -18,7 +17,7 @@ use crate::query::projection::Projection;
 use crate::query::search::Search;
 use crate::query::sort::Sort;
 use crate::storage::catalog::Catalog;
-use crate::storage::{check, format, scalar, transact};
+use crate::storage::{backup, check, format, rows, scalar, transact};
 use crate::value::Value;
 use crate::value::json::serialized;
 use crate::{aggregate, ranking};
@@ -63,19 +62,20 @@ impl Reader {
         Ok(self)
     }
 
-    /// `started` is called, or dropped, once later commits can no longer change the answer.
-    pub fn answer(&mut self, task: &Task, started: impl FnOnce()) -> Result<String> {
-        answer(&self.connection, &mut self.catalog, &self.cursors, task, Some(started))
+    /// `unstarted` is dropped once later commits can no longer change the answer.
+    pub fn answer(&mut self, task: &Task, unstarted: impl Send + 'static) -> Result<String> {
+        answer(&mut self.connection, &mut self.catalog, &self.cursors, task, unstarted, true)
     }
 }
 
-/// Only a [`Reader`] gives `started`.
+/// `in_parts` lets a long result go ahead of its reply. The writer cannot, as it holds its mail back.
 pub(crate) fn answer(
-    connection: &Connection,
+    connection: &mut Connection,
     catalog: &mut Catalog,
     cursors: &Cursors,
     task: &Task,
-    started: Option<impl FnOnce()>,
+    unstarted: impl Send + 'static,
+    in_parts: bool,
 ) -> Result<String> {
     guarded(|| {
         let request = task.body()?;
@@ -84,8 +84,7 @@ pub(crate) fn answer(
         }
         match &request {
             Read::Backup { path } => {
-                drop(started);
-                return backup(connection, path);
+                return backup::write(connection, path, unstarted).map(|()| "null".to_owned());
             }
             // A committed collection is never dropped, so its entry cannot be stale.
             Read::Get { collection, .. } if catalog.collections.contains_key(collection) => {
@@ -95,10 +94,10 @@ pub(crate) fn answer(
         }
         transact(connection, "BEGIN", || {
             let catalog = catalog.refresh(connection)?;
-            let is_reader = started.map(|started| started()).is_some();
-            match (request, is_reader) {
-                (Read::Find(find), true) => documents(connection, catalog, &find, Some(task)),
-                (request, _) => read(connection, catalog, cursors, task, request),
+            drop(unstarted);
+            match request {
+                Read::Find(find) if in_parts => documents(connection, catalog, &find, Some(task)),
+                request => read(connection, catalog, cursors, task, request),
             }
         })
     })
@@ -183,11 +182,14 @@ fn inspect(connection: &Connection, catalog: &Catalog) -> Result<String> {
             json!({ "collections": capture.collections, "exclude_fields": capture.exclude_fields }),
         )
     });
+    let sql = "SELECT name, evictions FROM collections WHERE evictions > 0";
+    let evictions = BTreeMap::from_iter(rows::<(String, i64)>(connection, sql, [])?);
     Ok(serialized(&json!({
         "format": format::VERSION,
         "migration": migration(connection)?,
         "bytes": u64::from(pages) * format::PAGE_BYTES,
         "captured": { "webhook": webhook, "sync": sync },
+        "evictions": evictions,
     })))
 }
 
@@ -262,30 +264,4 @@ fn page(
         cursors.lock().insert(key, cursor);
     }
     Ok(format!("[{more},[{documents}]]"))
-}
-
-/// The copy takes its name only when it is whole, so a failed backup never looks like a good one.
-fn backup(connection: &Connection, path: &str) -> Result<String> {
-    // A browser finds and renames files only asynchronously, so there the host does both.
-    if cfg!(target_family = "wasm") {
-        connection.execute("VACUUM INTO ?", [path])?;
-        return Ok("null".to_owned());
-    }
-    if [path, &format!("{path}-wal")].iter().any(|taken| Path::new(taken).exists()) {
-        fail!(
-            InvalidArgument,
-            "{path} exists, and a backup never overwrites. Choose another name or delete it first."
-        );
-    }
-    let unique = scalar::<String>(connection, "SELECT hex(randomblob(4))", [])?.unwrap_or_default();
-    let partial = format!("{path}-partial-{unique}");
-    let copied =
-        connection.execute("VACUUM INTO ?", [&partial]).map_err(Into::into).and_then(|_| {
-            std::fs::rename(&partial, path)
-                .map_err(|error| Code::IoError.because(format!("{path}: {error}.")))
-        });
-    if copied.is_err() {
-        let _ = std::fs::remove_file(&partial);
-    }
-    copied.map(|()| "null".to_owned())
 }

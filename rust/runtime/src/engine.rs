@@ -59,17 +59,21 @@ impl Engine {
                 let (mut reader, reads) = (Reader::open(path, cursors.clone())?, reads.clone());
                 readers.push(spawn("reader", move || {
                     for (task, unstarted) in reads {
-                        answer(&task, reader.answer(&task, || drop(unstarted)));
+                        answer(&task, reader.answer(&task, unstarted));
                     }
                 })?);
             }
         }
+        #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+        let pins = (path != MEMORY).then(|| crate::pins::Pins::hold(path));
         let thread = spawn("writer", move || {
             write_loop(&mut writer, &writes);
             // The platform holds the readers' queue open, so it goes first.
             writer.close(|platform| {
                 drop(platform);
                 readers.into_iter().for_each(join);
+                #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+                pins.iter().for_each(crate::pins::Pins::release);
             });
         })?;
         Ok(Engine {
@@ -82,7 +86,7 @@ impl Engine {
 
     /// The answer to a lookup, if it can be had without waiting.
     pub fn look_up(&self, task: &Task) -> Option<String> {
-        self.direct.try_lock()?.as_mut()?.answer(task, || {}).ok()
+        self.direct.try_lock()?.as_mut()?.answer(task, ()).ok()
     }
 
     pub fn submit(&self, task: Task) {

@@ -6,6 +6,8 @@
 mod engine;
 mod feeds;
 mod mailbox;
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+mod pins;
 mod platform;
 mod reads;
 mod registry;

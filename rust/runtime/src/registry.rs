@@ -28,6 +28,11 @@ impl Lease {
         let mut open = OPEN.lock();
         let path = real_path(path)?;
         if let Some((engine, users)) = open.get_mut(&path) {
+            if !Path::new(&path).exists() {
+                return Err(Code::CannotOpen.because(format!(
+                    "{path} was moved or deleted while it was open. Close its handles first."
+                )));
+            }
             *users += 1;
             return Ok(Lease(engine.clone()));
         }

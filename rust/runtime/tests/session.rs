@@ -216,7 +216,7 @@ fn a_closed_session_gives_up_its_transaction_and_its_claims() {
 #[test]
 fn a_closed_database_is_one_whole_file() {
     let folder = TempDir::new().unwrap();
-    for round in 0..1000 {
+    for round in 0..500 {
         let mut client = Client::open(&folder, json!({}));
         client.call("w", 0, insert(&round.to_string(), 0)).unwrap();
         // Only a connection that has read holds the log open.

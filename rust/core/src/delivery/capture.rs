@@ -10,6 +10,7 @@ use rusqlite::{Connection, params};
 use super::Channel;
 use super::outbox::{Event, Op, Outbox};
 use super::payload::{Payloads, removed_by};
+use super::recovery::mark_evicted;
 use super::settings::Capture;
 use crate::error::Result;
 use crate::ids::Ids;
@@ -122,10 +123,13 @@ impl<'a> Recorder<'a> {
     /// like deleting it. So its note becomes an event first, room or no room.
     pub fn pass_over(&mut self, ids: &mut Ids, collection: &str, change: &Change) -> Result<()> {
         let document = (collection, change.id);
-        match self.take_note(document)? {
-            Some(note) => self.append_state(ids, document, note, change.before),
-            None => Ok(()),
+        if let Some(note) = self.take_note(document)? {
+            self.append_state(ids, document, note, change.before)?;
         }
+        if change.after.is_none() {
+            mark_evicted(&self.outbox, document)?;
+        }
+        Ok(())
     }
 
     /// Queues a document's present state, which is `body`, or notes it if there is no room.

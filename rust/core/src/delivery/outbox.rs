@@ -58,15 +58,17 @@ pub struct Totals {
     pub bytes: i64,
     /// Documents whose changes did not fit and were only noted.
     pub notes: i64,
+    /// How often the outbox has been cleared. This is how a sender in another process learns of it.
+    pub clears: i64,
 }
 
 impl Totals {
     pub fn load(connection: &Connection, channel: Channel) -> Result<Totals> {
-        let sql = "SELECT last_seq, events, bytes, notes FROM channels WHERE name = ?";
+        let sql = "SELECT last_seq, events, bytes, notes, clears FROM channels WHERE name = ?";
         let row = rows(connection, sql, [channel.name()])?.pop();
-        let (last_seq, events, bytes, notes) =
+        let (last_seq, events, bytes, notes, clears) =
             row.ok_or_else(|| Error::corrupt("An outbox is missing"))?;
-        Ok(Totals { last_seq, events, bytes, notes })
+        Ok(Totals { last_seq, events, bytes, notes, clears })
     }
 
     pub fn pending(&self) -> i64 {
@@ -75,7 +77,7 @@ impl Totals {
 }
 
 pub fn totals_agree(connection: &Connection, channel: Channel) -> Result<bool> {
-    let Totals { last_seq, events, bytes, notes } = Totals::load(connection, channel)?;
+    let Totals { last_seq, events, bytes, notes, .. } = Totals::load(connection, channel)?;
     let sql = format!(
         "SELECT count(*), coalesce(sum({SIZE}), 0), (SELECT count(*) FROM overflow WHERE channel = ?1),
                 coalesce(max(seq), 0) <= ?2 FROM outbox_{channel}"
@@ -121,7 +123,8 @@ impl<'a> Outbox<'a> {
         let Event { event_id, collection, id, op, at, body } = event;
         let row =
             params![self.totals.last_seq, collection, id, durable, *op as u8, event_id, at, body];
-        let sql = || format!("INSERT INTO outbox_{} VALUES (?, ?, ?, ?, ?, ?, ?, ?)", self.channel);
+        let sql =
+            || format!("INSERT INTO outbox_{} VALUES (?, ?, ?, ?, ?, ?, ?, 0, ?)", self.channel);
         match &mut self.append {
             Some(append) => append,
             none => none.insert(self.connection.prepare_cached(&sql())?),
@@ -172,13 +175,14 @@ impl<'a> Outbox<'a> {
 
     pub fn save(self) -> Result<()> {
         if self.totals != self.saved {
-            let Totals { last_seq, events, bytes, notes } = self.totals;
+            let Totals { last_seq, events, bytes, notes, clears } = self.totals;
             let sql =
-                "UPDATE channels SET last_seq = ?, events = ?, bytes = ?, notes = ? WHERE name = ?";
+                "UPDATE channels SET (last_seq, events, bytes, notes, clears) = (?, ?, ?, ?, ?)
+                       WHERE name = ?";
             run(
                 self.connection,
                 sql,
-                params![last_seq, events, bytes, notes, self.channel.name()],
+                params![last_seq, events, bytes, notes, clears, self.channel.name()],
             )?;
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! What an app can see and do about events that have not arrived.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use rusqlite::{Connection, params};
 
@@ -22,19 +22,24 @@ pub(super) fn bury(outbox: &Outbox, seq: i64, status: u16) -> Result<()> {
     let Some(event) = load_event(outbox.connection, outbox.channel, seq)? else { return Ok(()) };
     let has_changes = outbox.channel == Channel::Sync && event.op == Op::Update;
     let removed = serialized(&if has_changes { removed_by(&event.body) } else { Vec::new() });
-    let channel = outbox.channel.name();
-    let row = params![
-        channel,
-        event.event_id,
-        event.collection,
-        event.id,
-        event.op as u8,
-        event.at,
-        status,
-        removed
-    ];
-    run(outbox.connection, "INSERT INTO dead_letters VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row)
-        .map(drop)
+    let channel = outbox.channel;
+    let sql = format!(
+        "INSERT INTO dead_letters SELECT NULL, ?, event, collection, id, op, at, ?, ?, evicted
+         FROM outbox_{channel} WHERE seq = ?"
+    );
+    run(outbox.connection, &sql, params![channel.name(), status, removed, seq]).map(drop)
+}
+
+/// Marks the inserts and updates of a document that has gone unreported, so that a retry of them
+/// does not take it for deleted.
+pub(super) fn mark_evicted(outbox: &Outbox, (collection, id): (&str, &str)) -> Result<()> {
+    let delete = Op::Delete as u8;
+    for table in [&format!("outbox_{}", outbox.channel), "dead_letters"] {
+        let sql =
+            format!("UPDATE {table} SET evicted = 1 WHERE id = ? AND collection = ? AND op != ?");
+        run(outbox.connection, &sql, params![id, collection, delete])?;
+    }
+    Ok(())
 }
 
 pub fn dead_letters(connection: &Connection, channel: Channel) -> Result<String> {
@@ -75,7 +80,8 @@ pub fn pending_ids(connection: &Connection, channel: Channel, collection: &str) 
 }
 
 /// Queues the present state of each chosen dead letter's document, once. Later events have passed
-/// the letter, so its own old state must never be sent. Gives the number of letters chosen.
+/// the letter, so its own old state must never be sent. Gives the number of letters retried: those
+/// of an evicted document, or of a collection that is no longer captured, stay.
 pub fn retry(
     mut recorder: Recorder,
     catalog: &Catalog,
@@ -83,33 +89,49 @@ pub fn retry(
     events: Option<HashSet<String>>,
 ) -> Result<usize> {
     let (connection, channel) = (recorder.outbox.connection, recorder.channel());
-    let sql = "SELECT seq, collection, id, op, removed, event FROM dead_letters WHERE channel = ? ORDER BY seq";
-    let letters =
-        rows::<(i64, String, String, Op, String, String)>(connection, sql, [channel.name()])?;
-    let mut by_document: HashMap<(&str, &str), Vec<_>> = HashMap::new();
-    for (seq, collection, id, op, removed, _) in &letters {
-        by_document.entry((collection, id)).or_default().push((*seq, *op, removed));
-    }
-    let mut chosen = 0;
-    for (_, collection, id, ..) in letters
-        .iter()
-        .filter(|letter| events.as_ref().is_none_or(|named| named.contains(&letter.5)))
+    let sql = "SELECT event, collection, id FROM dead_letters WHERE channel = ? ORDER BY seq";
+    let mut retried = 0;
+    let mut queued = HashSet::new();
+    for (event, collection, id) in
+        &rows::<(String, String, String)>(connection, sql, [channel.name()])?
     {
-        chosen += 1;
-        // The new event stands in for all of the document's letters, chosen or not.
-        let Some(own) = by_document.remove(&(collection, id)) else { continue };
-        let mut note = Note { backend: Backend::Earlier, removed: Vec::new() };
-        for (seq, op, removed) in own {
-            note.backend = if op == Op::Insert { Backend::Unknown } else { note.backend };
-            note.removed.extend(serde_json::from_str::<Vec<String>>(removed).unwrap_or_default());
-            run(connection, "DELETE FROM dead_letters WHERE seq = ?", [seq])?;
+        let document = (collection.as_str(), id.as_str());
+        if recorder.capture.covers(collection)
+            && events.as_ref().is_none_or(|named| named.contains(event))
+            && (queued.contains(&document) || requeue(&mut recorder, catalog, ids, document)?)
+        {
+            queued.insert(document);
+            retried += 1;
         }
-        note.removed.sort_unstable();
-        note.removed.dedup();
-        let body = catalog.body_by_id(connection, collection, id)?;
-        recorder.queue_state(ids, (collection, id), note, body.as_deref())?;
     }
-    recorder.finish().map(|()| chosen)
+    recorder.finish().map(|()| retried)
+}
+
+/// Puts one event in the place of all of a document's letters, unless the document was evicted.
+fn requeue(
+    recorder: &mut Recorder,
+    catalog: &Catalog,
+    ids: &mut Ids,
+    (collection, id): (&str, &str),
+) -> Result<bool> {
+    let (connection, own) =
+        (recorder.outbox.connection, [recorder.channel().name(), collection, id]);
+    let from = "FROM dead_letters WHERE channel = ? AND collection = ? AND id = ?";
+    let sql = format!("SELECT op, removed, evicted {from} ORDER BY seq");
+    let letters = rows::<(Op, String, bool)>(connection, &sql, own)?;
+    let body = catalog.body_by_id(connection, collection, id)?;
+    if body.is_none() && letters.last().is_some_and(|(.., evicted)| *evicted) {
+        return Ok(false);
+    }
+    let mut note = Note { backend: Backend::Earlier, removed: Vec::new() };
+    for (op, removed, _) in letters {
+        note.backend = if op == Op::Insert { Backend::Unknown } else { note.backend };
+        note.removed.extend(serde_json::from_str::<Vec<String>>(&removed).unwrap_or_default());
+    }
+    note.removed.sort_unstable();
+    note.removed.dedup();
+    run(connection, &format!("DELETE {from}"), own)?;
+    recorder.queue_state(ids, (collection, id), note, body.as_deref()).map(|()| true)
 }
 
 /// Queues every document of the named collections, or of all that are captured, as an insert.
@@ -173,5 +195,6 @@ pub fn clear(connection: &Connection, channel: Channel) -> Result<usize> {
         + run(connection, "DELETE FROM overflow WHERE channel = ?", [channel.name()])?
         + discard(connection, channel, None)?;
     outbox.totals.notes = 0;
+    outbox.totals.clears += 1;
     outbox.save().map(|()| cleared)
 }

@@ -70,6 +70,16 @@ impl Capture {
         !collection.starts_with('_') && self.collections.as_ref().is_none_or(listed)
     }
 
+    /// Records what either records, and leaves out what either excludes.
+    pub(super) fn joined(&self, other: &Capture) -> Capture {
+        let lists = self.collections.as_deref().zip(other.collections.as_deref());
+        Capture {
+            collections: lists.map(|(own, others)| [own, others].concat()),
+            exclude_fields: [&self.exclude_fields[..], &other.exclude_fields].concat(),
+            ..*self
+        }
+    }
+
     pub(crate) fn exclusions(&self, also: &[&str]) -> Projection {
         Projection::without(
             self.exclude_fields.iter().map(String::as_str).chain(also.iter().copied()),
@@ -81,7 +91,10 @@ impl Capture {
 pub enum Choice {
     /// Nothing: the file's capture and the present sender stay.
     Keep,
-    Off,
+    /// A block that is not enabled. Only `enabled: false` also stops the capture.
+    Off {
+        stops_capture: bool,
+    },
     On(Box<Settings>),
 }
 
@@ -104,8 +117,8 @@ impl Settings {
             Some(block @ Block { enabled: Some(true), .. }) => {
                 Ok(Choice::On(Box::new(Settings::of(channel, block)?)))
             }
-            Some(Block { enabled: Some(false), .. }) => Ok(Choice::Off),
-            _ => Result::Ok(Choice::Keep),
+            Some(Block { enabled, .. }) => Ok(Choice::Off { stops_capture: enabled.is_some() }),
+            None => Result::Ok(Choice::Keep),
         };
         Ok([choose(Channel::Webhook, &blocks.webhook)?, choose(Channel::Sync, &blocks.sync)?])
     }

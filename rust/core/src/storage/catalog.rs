@@ -126,4 +126,11 @@ impl Collection {
     pub fn last_row(&self, connection: &Connection) -> Result<i64> {
         Ok(scalar(connection, &format!("SELECT max(doc) FROM {}", self.table), [])?.unwrap_or(0))
     }
+
+    /// No row number is used twice, since an open cursor knows documents by theirs. AUTOINCREMENT
+    /// would do the same at a cost for every row.
+    pub fn next_row(&self, connection: &Connection) -> Result<i64> {
+        let sql = "SELECT last_deleted FROM collections WHERE id = ?";
+        Ok(scalar(connection, sql, [self.id])?.unwrap_or(0).max(self.last_row(connection)?) + 1)
+    }
 }

@@ -20,7 +20,9 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 const SCHEMA: &str = "
     CREATE TABLE state (catalog INTEGER NOT NULL, migration INTEGER NOT NULL);
     INSERT INTO state VALUES (random(), 0);
-    CREATE TABLE collections (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
+    CREATE TABLE collections (
+        id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, last_deleted INTEGER NOT NULL DEFAULT 0,
+        evictions INTEGER NOT NULL DEFAULT 0);
     CREATE TABLE indexes (
         id INTEGER PRIMARY KEY, collection INTEGER NOT NULL, fields TEXT NOT NULL,
         is_unique INTEGER NOT NULL, arrays INTEGER NOT NULL);
@@ -30,14 +32,15 @@ const SCHEMA: &str = "
     CREATE TABLE channels (
         name TEXT PRIMARY KEY, capture TEXT, last_seq INTEGER NOT NULL DEFAULT 0,
         events INTEGER NOT NULL DEFAULT 0, bytes INTEGER NOT NULL DEFAULT 0,
-        notes INTEGER NOT NULL DEFAULT 0) WITHOUT ROWID;
+        notes INTEGER NOT NULL DEFAULT 0, clears INTEGER NOT NULL DEFAULT 0) WITHOUT ROWID;
     CREATE TABLE overflow (
         seq INTEGER PRIMARY KEY, channel TEXT NOT NULL, collection TEXT NOT NULL, id TEXT NOT NULL,
         backend INTEGER NOT NULL, removed TEXT NOT NULL, UNIQUE (channel, collection, id));
     CREATE TABLE dead_letters (
         seq INTEGER PRIMARY KEY, channel TEXT NOT NULL, event TEXT NOT NULL,
         collection TEXT NOT NULL, id TEXT NOT NULL, op INTEGER NOT NULL, at INTEGER NOT NULL,
-        status INTEGER NOT NULL, removed TEXT NOT NULL);";
+        status INTEGER NOT NULL, removed TEXT NOT NULL, evicted INTEGER NOT NULL);
+    CREATE INDEX dead_letters_by_document ON dead_letters (id, collection);";
 
 /// Opens the connection that writes, making the database if the file is new or empty.
 pub fn open_writer(path: &str) -> Result<Connection> {
@@ -134,7 +137,7 @@ fn create(connection: &Connection) -> Result<()> {
              CREATE TABLE outbox_{channel} (
                  seq INTEGER PRIMARY KEY, collection TEXT NOT NULL, id TEXT NOT NULL,
                  durable INTEGER NOT NULL, op INTEGER NOT NULL, event TEXT NOT NULL,
-                 at INTEGER NOT NULL, body TEXT NOT NULL);
+                 at INTEGER NOT NULL, evicted INTEGER NOT NULL, body TEXT NOT NULL);
              CREATE INDEX outbox_{channel}_by_document ON outbox_{channel} (id, collection);"
         ))?;
     }

@@ -1,5 +1,6 @@
 //! The file: its format, its catalog, and the tables of documents and index keys.
 
+pub(crate) mod backup;
 pub mod catalog;
 pub(crate) mod check;
 pub mod checkpoint;

@@ -25,6 +25,8 @@ pub struct Changes<'a> {
     dropped: &'a mut [u64; 2],
     report: bool,
     count: usize,
+    /// The highest row number that this write has freed, or 0.
+    last_deleted: i64,
     pub now: i64,
 }
 
@@ -41,7 +43,7 @@ impl<'a> Changes<'a> {
                 recorders.push(Recorder::new(connection, channel, capture, context.now)?);
             }
         }
-        let insert = format!("INSERT INTO {} (key, body) VALUES (?, ?)", collection.table);
+        let insert = format!("INSERT INTO {} VALUES (?, ?, ?)", collection.table);
         Ok(Changes {
             connection,
             collection,
@@ -57,6 +59,7 @@ impl<'a> Changes<'a> {
             dropped: &mut context.dropped,
             report,
             count: 0,
+            last_deleted: 0,
             now: context.now,
         })
     }
@@ -67,7 +70,10 @@ impl<'a> Changes<'a> {
 
     pub fn insert(&mut self, id: &str, body: &str) -> Result<()> {
         check_size(body)?;
-        match self.insert.execute(params![key::of_id(id), body]) {
+        // After the first, SQLite's own choice of the next number is right.
+        let doc =
+            (self.count == 0).then(|| self.collection.next_row(self.connection)).transpose()?;
+        match self.insert.execute(params![doc, key::of_id(id), body]) {
             Err(error) if error.sqlite_error_code() == Some(ErrorCode::ConstraintViolation) => {
                 fail!(
                     DuplicateKey,
@@ -97,6 +103,7 @@ impl<'a> Changes<'a> {
             &format!("DELETE FROM {} WHERE doc = ?", self.collection.table),
             [doc],
         )?;
+        self.last_deleted = self.last_deleted.max(doc);
         self.follow(doc, Change { id, before: Some(before), after: None })
     }
 
@@ -127,6 +134,12 @@ impl<'a> Changes<'a> {
     /// Must end every write. Gives the number of documents changed.
     pub fn finish(self) -> Result<usize> {
         self.indexes.into_iter().try_for_each(IndexWriter::finish)?;
+        if self.last_deleted > 0 {
+            let sql = "UPDATE collections SET last_deleted = max(last_deleted, ?),
+                       evictions = evictions + ? WHERE id = ?";
+            let evicted = if self.report { 0 } else { self.count as i64 };
+            run(self.connection, sql, [self.last_deleted, evicted, self.collection.id])?;
+        }
         for recorder in self.recorders {
             self.dropped[recorder.channel() as usize] += recorder.dropped;
             recorder.finish()?;

@@ -48,17 +48,12 @@ impl<P: Platform> Writer<P> {
             }
             Control::Commit {} => self.end_transaction(task, true)?,
             Control::Rollback {} => self.end_transaction(task, false)?,
-            Control::Watch { watch, collection, filter } => self.watches.0.push(Watch {
-                caller: caller.clone(),
-                id: watch,
-                collection,
-                query: Query::unsorted(&filter, None)?,
+            Control::Watch { watch, collection, filter } => {
                 // It has missed whatever the open transaction has changed so far.
-                touched: self.group.is_some(),
-            }),
-            Control::Unwatch { watch } => {
-                self.watches.0.retain(|w| (w.caller.id, w.id) != (caller.id, watch))
+                let (query, touched) = (Query::unsorted(&filter, None)?, self.group.is_some());
+                self.watches.0.insert((caller.id, watch), Watch { collection, query, touched });
             }
+            Control::Unwatch { watch } => _ = self.watches.0.remove(&(caller.id, watch)),
             Control::Deliver { channel, now, reports, ready } => {
                 // Losing the record of a delivery only repeats it, so it need not wait for the disk.
                 self.set_flushes(false)?;
@@ -115,7 +110,7 @@ impl<P: Platform> Writer<P> {
         self.resume();
         self.commit_shared();
         self.callers.retain(|known| known.id != caller.id);
-        self.watches.0.retain(|watch| watch.caller.id != caller.id);
+        self.watches.0.retain(|(owner, _), _| *owner != caller.id);
         self.cursors.release(caller.id);
         for channel in Channel::ALL {
             self.at_desk(channel, |courier, desk| courier.release(desk, caller));

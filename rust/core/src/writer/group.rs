@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::write::{self, Context, Upkeep};
+use super::write::{self, Context};
 use super::{Platform, Writer};
 use crate::delivery::Channel;
 use crate::error::{Code, Error, Result, guarded};
@@ -18,7 +18,7 @@ pub struct Group {
     results: Vec<(Arc<Caller>, u64, Result<String>)>,
     has_writes: bool,
     dropped: [u64; 2],
-    upkeep: Vec<(Channel, Upkeep)>,
+    nudged: Vec<Channel>,
 }
 
 pub struct Transaction {
@@ -104,7 +104,7 @@ impl<P: Platform> Writer<P> {
             couriers: &self.couriers,
             now: self.platform.wall_ms(),
             dropped: [0; 2],
-            upkeep: None,
+            nudged: None,
         };
         let result = guarded(|| {
             if savepoint {
@@ -119,7 +119,7 @@ impl<P: Platform> Writer<P> {
         match &result {
             Ok(_) => {
                 group.has_writes = true;
-                group.upkeep.extend(context.upkeep);
+                group.nudged.extend(context.nudged);
                 group.dropped = [0, 1].map(|at| group.dropped[at] + context.dropped[at]);
             }
             // A full disk can make SQLite roll back the whole transaction, earlier writes and all.
@@ -155,10 +155,10 @@ impl<P: Platform> Writer<P> {
             for (courier, dropped) in self.couriers.iter_mut().zip(group.dropped) {
                 courier.count_dropped(dropped);
             }
-            for (channel, upkeep) in group.upkeep {
-                self.couriers[channel as usize].follow(upkeep, &mut self.mail);
-            }
             self.announce_commit();
+            for channel in group.nudged {
+                self.couriers[channel as usize].nudge(&mut self.mail);
+            }
         } else {
             roll_back(&self.connection);
             self.watches.set_all_touched(false);
@@ -234,11 +234,12 @@ impl<P: Platform> Writer<P> {
             let result = match task.head.route {
                 Route::Write { .. } => self.write_in_transaction(task),
                 _ => reader::answer(
-                    &self.connection,
+                    &mut self.connection,
                     &mut self.catalog,
                     &self.cursors,
                     task,
-                    None::<fn()>,
+                    (),
+                    false,
                 ),
             };
             self.postpone_stall();

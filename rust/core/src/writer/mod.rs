@@ -27,7 +27,6 @@ use crate::storage::checkpoint::Checkpoints;
 use crate::storage::{format, scalar};
 use group::Group;
 use watches::Watches;
-pub use write::Upkeep;
 
 /// What the core needs from the world around it.
 pub trait Platform {
@@ -160,11 +159,12 @@ impl<P: Platform> Writer<P> {
             }
             Some(task) => {
                 let result = reader::answer(
-                    &self.connection,
+                    &mut self.connection,
                     &mut self.catalog,
                     &self.cursors,
                     &task,
-                    None::<fn()>,
+                    (),
+                    false,
                 );
                 self.answer(&task, result);
             }
@@ -195,7 +195,7 @@ impl<P: Platform> Writer<P> {
         }
         let Ok(catalog) = self.catalog.refresh(&self.connection) else { return };
         for (courier, capture) in self.couriers.iter_mut().zip(&catalog.captures) {
-            if capture.is_some() || courier.has_backlog() {
+            if capture.is_some() || courier.is_configured() || courier.has_backlog() {
                 let _ = guarded(|| courier.recount(&self.connection, &mut self.mail));
             }
         }

@@ -1,22 +1,21 @@
 //! Tells live queries when a commit may have changed their result.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
 
 use crate::error::Result;
 use crate::protocol::Caller;
 use crate::query::Query;
 
 pub struct Watch {
-    pub caller: Arc<Caller>,
-    pub id: u32,
     pub collection: String,
     pub query: Query,
     /// An uncommitted write has touched a document that matches, or matched.
     pub touched: bool,
 }
 
+/// By caller and number.
 #[derive(Default)]
-pub struct Watches(pub Vec<Watch>);
+pub struct Watches(pub BTreeMap<(u64, u32), Watch>);
 
 /// Past this many documents in one write, asking every query again is cheaper than matching.
 const MAX_MATCHED: usize = 64;
@@ -27,7 +26,7 @@ impl Watches {
         if nth > MAX_MATCHED {
             return Ok(());
         }
-        for watch in self.0.iter_mut().filter(|watch| watch.collection == collection) {
+        for watch in self.0.values_mut().filter(|watch| watch.collection == collection) {
             for body in states.into_iter().flatten() {
                 watch.touched = watch.touched || nth == MAX_MATCHED || watch.query.matches(body)?;
             }
@@ -36,12 +35,13 @@ impl Watches {
     }
 
     pub fn set_all_touched(&mut self, touched: bool) {
-        self.0.iter_mut().for_each(|watch| watch.touched = touched);
+        self.0.values_mut().for_each(|watch| watch.touched = touched);
     }
 
     /// One caller's touched watches, which count as untouched from now on.
     pub fn take_touched(&mut self, caller: &Caller) -> Vec<u32> {
-        let own = self.0.iter_mut().filter(|watch| watch.caller.id == caller.id);
-        own.filter_map(|watch| std::mem::take(&mut watch.touched).then_some(watch.id)).collect()
+        let own = self.0.range_mut((caller.id, 0)..=(caller.id, u32::MAX));
+        own.filter_map(|((_, id), watch)| std::mem::take(&mut watch.touched).then_some(*id))
+            .collect()
     }
 }

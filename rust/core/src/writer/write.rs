@@ -25,21 +25,13 @@ pub struct Context<'a> {
     pub couriers: &'a [Courier; 2],
     pub now: i64,
     pub dropped: [u64; 2],
-    pub upkeep: Option<(Channel, Upkeep)>,
-}
-
-/// A change to an outbox that its sender's schedule must follow.
-#[derive(Clone, Copy)]
-pub enum Upkeep {
-    Queued,
-    Cleared,
+    /// The channel whose sender should look at its outbox afresh.
+    pub nudged: Option<Channel>,
 }
 
 impl<'a> Context<'a> {
-    /// Best-effort capture binds only writers that can send, since nothing of it is kept.
     pub fn capture(&self, channel: Channel) -> Option<Arc<Capture>> {
-        let capture = self.catalog.captures[channel as usize].clone();
-        capture.filter(|capture| capture.durable || self.couriers[channel as usize].is_configured())
+        self.couriers[channel as usize].capture(self.catalog.captures[channel as usize].clone())
     }
 
     fn recorder(&mut self, channel: Channel) -> Result<Recorder<'a>> {
@@ -49,7 +41,7 @@ impl<'a> Context<'a> {
                 "{channel} is off. Open the database with {channel}: {{ enabled: true, endpoint }}."
             );
         };
-        self.upkeep = Some((channel, Upkeep::Queued));
+        self.nudged = Some(channel);
         Recorder::new(self.connection, channel, capture, self.now)
     }
 }
@@ -98,11 +90,11 @@ pub fn apply(context: &mut Context, task: &Task) -> Result<String> {
             recovery::resync(recorder, context.catalog, context.ids, collections)?.to_string()
         }
         Write::Discard { channel, events } => {
-            context.upkeep = Some((channel, Upkeep::Queued));
+            context.nudged = Some(channel);
             recovery::discard(connection, channel, events)?.to_string()
         }
         Write::Clear { channel } => {
-            context.upkeep = Some((channel, Upkeep::Cleared));
+            context.nudged = Some(channel);
             recovery::clear(connection, channel)?.to_string()
         }
         #[cfg(feature = "faults")]

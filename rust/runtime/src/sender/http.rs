@@ -12,6 +12,8 @@ use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig, parse_pem};
 
 /// A reply's body is read only so that its connection can be used again. A longer one is not worth it.
 const MAX_DISCARDED_BYTES: u64 = 64 * 1024;
+/// Nor is a slower one.
+const MAX_DISCARDING_TIME: Duration = Duration::from_secs(1);
 
 pub type Headers = Vec<(String, String)>;
 
@@ -54,6 +56,7 @@ pub fn agent(roots: RootCerts) -> Agent {
         )
         .http_status_as_error(false)
         .max_redirects(0)
+        .timeout_recv_body(Some(MAX_DISCARDING_TIME))
         // As `fetch` does, so that both channels reach the same place.
         .proxy(None)
         .user_agent("TalaDB")

@@ -18,7 +18,7 @@ use crate::protocol::{Caller, Notice};
 use crate::storage::catalog::{self, Catalog};
 use crate::storage::{run, scalar, transact};
 use crate::value::json::serialized;
-use crate::writer::{Platform, Upkeep};
+use crate::writer::Platform;
 
 /// The writer's things, lent while no transaction is open.
 pub struct Desk<'a> {
@@ -51,6 +51,8 @@ pub struct Courier {
     paused_by: Option<u64>,
     tickets: u64,
     totals: Totals,
+    /// The count of clears that the requests under way have seen.
+    clears: i64,
     status: Status,
     published: Option<Status>,
 }
@@ -77,6 +79,7 @@ impl Courier {
             paused_by: None,
             tickets: 0,
             totals: Totals::default(),
+            clears: 0,
             status,
             published: None,
         }
@@ -84,6 +87,19 @@ impl Courier {
 
     pub fn is_configured(&self) -> bool {
         !self.senders.is_empty()
+    }
+
+    /// What this process records, given what the file says. Another process must not silence one
+    /// that has an endpoint, and nothing of best effort is kept for one that has none.
+    pub fn capture(&self, stored: Option<Arc<Capture>>) -> Option<Arc<Capture>> {
+        let Some(Sender { settings, .. }) = self.senders.last() else {
+            return stored.filter(|capture| capture.durable);
+        };
+        Some(match stored {
+            Some(stored) if *stored == settings.capture => stored,
+            Some(stored) => Arc::new(settings.capture.joined(&stored)),
+            None => Arc::new(settings.capture.clone()),
+        })
     }
 
     pub fn has_backlog(&self) -> bool {
@@ -102,8 +118,10 @@ impl Courier {
         let mut warning = None;
         match choice {
             Choice::Keep => self.nudge(desk.mail),
-            Choice::Off => {
-                self.store_capture(desk, stored.as_deref(), None)?;
+            Choice::Off { stops_capture } => {
+                if stops_capture {
+                    self.store_capture(desk, stored.as_deref(), None)?;
+                }
                 self.senders.iter().for_each(|sender| self.recall(sender, desk.mail));
                 self.senders.clear();
                 self.stand_down(desk);
@@ -232,15 +250,6 @@ impl Courier {
         self.wake(mail);
     }
 
-    pub fn follow(&mut self, upkeep: Upkeep, mail: &mut Mail) {
-        if let Upkeep::Cleared = upkeep {
-            self.senders.iter().for_each(|sender| self.recall(sender, mail));
-            self.reset();
-            self.status.last_error = None;
-        }
-        self.nudge(mail);
-    }
-
     pub fn count_dropped(&mut self, dropped: u64) {
         self.status.dropped += dropped;
     }
@@ -249,6 +258,11 @@ impl Courier {
     pub fn recount(&mut self, connection: &Connection, mail: &mut Mail) -> Result<()> {
         let before = self.totals;
         self.load_totals(connection)?;
+        if std::mem::replace(&mut self.clears, self.totals.clears) != self.clears {
+            self.senders.iter().for_each(|sender| self.recall(sender, mail));
+            self.reset();
+            self.status.last_error = None;
+        }
         if let Some(schedule) = &mut self.schedule {
             schedule.written |= self.totals.last_seq != before.last_seq;
         }
