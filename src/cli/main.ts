@@ -50,7 +50,8 @@ async function main([name = '', ...args]: string[]): Promise<void> {
       ['', 'help'].includes(name) ||
       [name, ...args].some((arg) => /^(-h|--help)$/.test(arg))
     ) {
-      console.log(help(name, command))
+      const topic = name === 'help' ? (args[0] ?? '') : name
+      console.log(help(topic, COMMANDS.get(topic)))
     } else if (command) await command.run(args)
     else throw new UsageError(`"${name}" is not a command.`)
   } catch (error) {

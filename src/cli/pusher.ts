@@ -1,10 +1,20 @@
-import { openDB, type Database, type SyncConfig } from 'taladb'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { openDB, type Database, type EventInfo, type SyncConfig } from 'taladb'
 import { print } from './terminal'
 
-/** Requests that fail one after another before the endpoint counts as down. */
+/** Events that fail one after another before the endpoint counts as down. */
 const STRIKES = 3
 /** The endpoint is up and has judged this one document, which says nothing of the next. */
-const REFUSED = /^HTTP (?:400|409|410|413|422)\b/
+const REFUSALS = [400, 409, 410, 413, 422]
+/** How long one event may be turned away by a rate limit. */
+const RATE_LIMIT_MS = 60_000
+const POLL_MS = 5
+
+export interface Failure {
+  collection: string
+  id: string
+  cause: string
+}
 
 /**
  * Sends what is written to `scratch`, a database without a file. So the real file's outbox is not
@@ -17,25 +27,44 @@ export interface Pusher {
   drain(): Promise<boolean>
 }
 
-export async function openPusher(config: SyncConfig): Promise<Pusher> {
-  const sync = { ...config, durable: false, max_outbox_bytes: Number.MAX_SAFE_INTEGER }
+export async function openPusher(
+  config: SyncConfig,
+  onFailure: (failure: Failure) => void,
+): Promise<Pusher> {
+  const sync = { ...config, durable: true, max_outbox_bytes: Number.MAX_SAFE_INTEGER }
   const scratch = await openDB(':memory:', { configPath: false, sync })
   const channel = scratch.sync
+  const quickRetriesMs = 200 * (2 ** (config.retries ?? 3) - 1)
   const silenceMs = 2 * (config.timeout_ms ?? 30_000) + 10_000
-  let [strikes, last, movedAt] = [0, channel.status(), 0]
-  channel.subscribe((status) => {
-    if (status.delivered > last.delivered) strikes = 0
-    else if (status.failed > last.failed && !REFUSED.test(status.lastError ?? '')) strikes++
-    if (status.pending !== last.pending) movedAt = performance.now()
-    last = status
-  })
+  let [strikes, last] = [0, channel.status()]
+
+  async function giveUp(event: EventInfo, cause: string, isStrike: boolean): Promise<void> {
+    if (isStrike) strikes++
+    onFailure({ collection: event.collection, id: event.id, cause })
+    await channel.discard([event.eventId])
+  }
 
   async function drain(): Promise<boolean> {
-    movedAt = performance.now()
-    while (!(await channel.flush(250))) {
-      if (strikes >= STRIKES || performance.now() - movedAt > silenceMs) return false
+    for (let movedAt = performance.now(); strikes < STRIKES; await sleep(POLL_MS)) {
+      const [before, status] = [last, (last = channel.status())]
+      const { state, lastError } = status
+      if (status.pending !== before.pending) movedAt = performance.now()
+      if (status.failed > before.failed) {
+        for (const letter of await channel.deadLetters()) {
+          await giveUp(letter, `HTTP ${letter.status}`, !REFUSALS.includes(letter.status))
+        }
+      }
+      if (status.delivered > before.delivered) strikes = 0
+      if (status.pending === 0) return strikes < STRIKES
+      const stuckMs = performance.now() - movedAt
+      if (!['sending', 'waiting'].includes(state) || stuckMs > silenceMs) return false
+      const patienceMs = lastError === 'HTTP 429' ? RATE_LIMIT_MS : quickRetriesMs
+      if (state === 'waiting' && stuckMs >= patienceMs) {
+        const [first] = await channel.pendingEvents(1)
+        if (first) await giveUp(first, lastError ?? '', true)
+      }
     }
-    return strikes < STRIKES
+    return false
   }
   return { scratch, channel, drain }
 }

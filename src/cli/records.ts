@@ -25,6 +25,7 @@ class Splitter {
   private depth = 0
   private inString = false
   private escaped = false
+  private previous = ''
   private record: SourceRecord = { line: 1, text: '' }
 
   take(chunk: string): SourceRecord[] {
@@ -32,9 +33,9 @@ class Splitter {
     let from = 0
     for (let at = 0; at < chunk.length; at++) {
       const character = chunk[at]!
-      if (character === '\n') {
+      if (character === '\n' || character === '\r') {
         if (this.inString) throw new BadRecord(this.line, 'A string has no closing quote.')
-        this.line++
+        if ((chunk[at - 1] ?? this.previous) + character !== '\r\n') this.line++
       } else if (this.inString) {
         this.inString = this.escaped || character !== '"'
         this.escaped = !this.escaped && character === '\\'
@@ -48,6 +49,7 @@ class Splitter {
         records.push(this.record)
       }
     }
+    this.previous = chunk.at(-1) ?? this.previous
     if (this.depth > 0) this.record.text += chunk.slice(from)
     if (this.record.text.length > MAX_RECORD_LENGTH) {
       throw new BadRecord(this.record.line, 'This record is too large, or has no closing "}".')
@@ -63,7 +65,8 @@ class Splitter {
   }
 
   private between(character: string): void {
-    if (' \t\r'.includes(character)) return
+    // Files that were joined each bring their byte order mark.
+    if (' \t\ufeff'.includes(character)) return
     const { place, line } = this
     if (character === '[' && place === 'start') this.place = 'array'
     else if (character === ']' && (place === 'array' || place === 'afterRecord')) this.place = 'end'
@@ -88,7 +91,10 @@ export async function* readRecords(input: AsyncIterable<Buffer>): AsyncGenerator
     try {
       return decoder.decode(bytes, { stream: bytes !== undefined })
     } catch {
-      throw new BadRecord(splitter.line, 'Text here or further on is not UTF-8. Save it as UTF-8.')
+      // A chunk may begin within a character.
+      const before = /^\ufffd*([^\ufffd]*)/.exec(bytes?.toString() ?? '')![1]!
+      const line = splitter.line + before.split(/\r\n?|\n/).length - 1
+      throw new BadRecord(line, 'This is not UTF-8. Save the file as UTF-8.')
     }
   }
   for await (const bytes of input) yield splitter.take(decode(bytes))

@@ -20,13 +20,28 @@ export function stringifyTyped(value: unknown): string {
 
 export function parseTyped(text: string): unknown {
   const value: unknown = JSON.parse(text)
-  if (/\d{16}/.test(text)) refuseRoundedIntegers(text)
+  const outsideStrings = text.replace(/\\./g, '').replace(/"[^"]*"/g, '')
+  if (outsideStrings.split(':').length - 1 !== countKeys(value)) {
+    throw new Error('An object has the same key twice. Keep one.')
+  }
+  refuseRoundedIntegers(outsideStrings)
   // A key can spell its `$` as an escape.
   return /\$|\\u0024/.test(text) ? revive(value) : value
 }
 
-function refuseRoundedIntegers(json: string): void {
-  const outsideStrings = json.replace(/\\./g, '').replace(/"[^"]*"/g, '')
+function countKeys(root: unknown): number {
+  let count = 0
+  for (const unvisited = [root]; unvisited.length > 0;) {
+    const value = unvisited.pop()
+    if (typeof value !== 'object' || value === null) continue
+    const members = Object.values(value)
+    if (!Array.isArray(value)) count += members.length
+    for (const member of members) unvisited.push(member)
+  }
+  return count
+}
+
+function refuseRoundedIntegers(outsideStrings: string): void {
   for (const [literal] of outsideStrings.matchAll(/[-+.\deE]{16,}/g)) {
     const digits = /^(-?\d+)(\.0+)?$/.exec(literal)?.[1]
     const number = Number(digits)

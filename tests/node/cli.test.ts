@@ -85,12 +85,23 @@ test.each([
   '{"_id":"a"}',
   '{"n":9007199254740993}',
   '{"n":1e999}',
+  '{"a":{"b":1,"b":2}}',
+  '{"collection":"c","document":{}}',
   '{"at":{"$date":"2023-02-30T00:00:00Z"}}',
 ])('the record %s names its line and nothing is imported', async (record) => {
   const db = await app()
   const { err, code } = await taladb('import app.db c', `\ufeff{"_id":"a"}\r\n\r\n${record}\r\n{}`)
   expect(err).toMatch(/^taladb: Line 3: .* Nothing was imported\.\n$/)
   expect([code, await db.collection('c').count()]).toEqual([1, 0])
+})
+
+test('joined files import, and a fault is placed whatever ends the lines', async () => {
+  const db = await app()
+  expect((await taladb('import app.db c', '\ufeff{"a":":"}\n\ufeff{}\r{}')).code).toBe(0)
+  expect(await db.collection('c').count()).toBe(3)
+  for (const input of ['{}\r{}\r7', Buffer.from('{}\r\n{}\n{"a":"é"}', 'latin1')]) {
+    expect((await taladb('import app.db c', input)).err).toContain('Line 3:')
+  }
 })
 
 test('a mistyped path or a failed import makes no database', async () => {
@@ -172,6 +183,34 @@ test('sync sends again what changed or went meanwhile', async () => {
   expect((await taladb('sync app.db c')).code).toBe(0)
   expect(bodies.findLast(({ id }) => id === 'd0').document).toEqual({ n: -1 })
   expect(bodies.findLast(({ id }) => id === 'd1')._taladb_event).toBe('delete')
+})
+
+test('sync deletes nothing that the app only evicted', async () => {
+  const c = (await app()).collection('c')
+  await c.insertMany(numbered(3))
+  const { bodies } = await backend(() => c.deleteMany({}, { report: false }).then(() => 200))
+  expect((await taladb('sync app.db')).code).toBe(0)
+  expect(bodies.map((body) => body._taladb_event)).toEqual(['insert', 'insert', 'insert'])
+})
+
+test('sync leaves out what the file says that the app leaves out', async () => {
+  const { block, bodies } = await backend()
+  const db = await app({ sync: { ...block, collections: ['users'], exclude_fields: ['ssn'] } })
+  await db.collection('users').insert({ name: 'Ann', ssn: 1 }, { report: false })
+  await db.collection('tokens').insert({})
+  expect((await taladb('sync app.db')).code).toBe(0)
+  expect(bodies.map(({ document }) => document)).toEqual([{ name: 'Ann' }])
+})
+
+test('sync waits out a rate limit, and names a document that keeps failing', async () => {
+  await (await app()).collection('c').insertMany(numbered(4))
+  const { bodies } = await backend(
+    ({ id }) => (id === 'd2' ? 500 : bodies.length === 2 ? 429 : 200),
+    { retries: 0 },
+  )
+  const { code, err } = await taladb('sync app.db')
+  expect(err).toMatch(/^Not sent: c d2: HTTP 500\n.*\ntaladb: 1 event\(s\) not sent, 3 sent/)
+  expect(code).toBe(1)
 })
 
 test('sync goes past refused documents, and gives up on an endpoint that is down', async () => {

@@ -25,6 +25,9 @@ const isObject = (value: unknown): value is Record<string, unknown> =>
 function entryOf({ line, text }: SourceRecord, only: string | undefined): Entry {
   try {
     const record = parseTyped(text) as Record<string, unknown>
+    if (only && Object.keys(record).join() === 'collection,document' && isObject(record.document)) {
+      throw new Error(`This record names its own collection. Leave "${only}" out of the command.`)
+    }
     const { collection, document, ...rest } = only ? { collection: only, document: record } : record
     if (
       typeof collection !== 'string' ||

@@ -3,12 +3,14 @@ import { checkConfig } from '../../config/check'
 import { readConfig } from '../../hosts/node/config-file'
 import { parse, type Command } from '../command'
 import { chosenCollections, withDatabase } from '../open'
-import { openPrinter, openPusher, type Pusher } from '../pusher'
+import { openPrinter, openPusher, type Failure, type Pusher } from '../pusher'
 import { harmless, note } from '../terminal'
 
 const PAGE = 200
 /** How often a document that keeps changing is sent before it is given up. */
 const ROUNDS = 20
+/** How many documents that were not sent are named. */
+const MOST_NAMED = 100
 
 interface Revision {
   _id: string
@@ -32,14 +34,32 @@ class FullPush {
   private waiting = 0
   /** Documents that had changed again each time they were sent. */
   private restless = 0
+  private failed = 0
+  private pusher!: Pusher
 
   constructor(
     private readonly db: Database,
-    private readonly pusher: Pusher,
     private readonly dryRun: boolean,
   ) {}
 
-  async run(names: string[]): Promise<void> {
+  async run(config: SyncConfig, names: string[]): Promise<void> {
+    this.pusher = await (this.dryRun
+      ? openPrinter(config)
+      : openPusher(config, (failure) => this.fail(failure)))
+    try {
+      await this.pushAll(names)
+    } finally {
+      // What has been counted as unsent must not leave while closing.
+      await this.pusher.channel.clear()
+      await this.pusher.scratch.close()
+    }
+  }
+
+  private fail({ collection, id, cause }: Failure): void {
+    if (++this.failed <= MOST_NAMED) note(`Not sent: ${collection} ${id}: ${cause}`)
+  }
+
+  private async pushAll(names: string[]): Promise<void> {
     const totals = await Promise.all(names.map((name) => this.db.collection(name).count()))
     this.waiting = totals.reduce((sum, total) => sum + total, 0)
     let isUp = true
@@ -61,13 +81,17 @@ class FullPush {
   }
 
   private unsent(): number {
-    const { failed, pending, dropped } = this.pusher.channel.status()
-    return failed + pending + dropped + this.restless
+    return this.failed + this.pusher.channel.status().pending + this.restless
+  }
+
+  private async evictions(name: string): Promise<number | undefined> {
+    return (await this.db.inspect()).evictions[name]
   }
 
   private async collection(name: string, total: number): Promise<boolean> {
     const redraws = process.stderr.isTTY && !this.dryRun
     const before = this.unsent()
+    const evictions = await this.evictions(name)
     let [seen, isUp] = [0, true]
     const progress = (): string =>
       `Syncing ${name}... ${Math.max(seen - (this.unsent() - before), 0)}/${Math.max(seen, total)}`
@@ -75,7 +99,7 @@ class FullPush {
       if (redraws) process.stderr.write(`${harmless(progress())}\r`)
       seen += page.length
       this.waiting -= page.length
-      isUp = await this.page(name, page)
+      isUp = await this.page(name, page, evictions)
       if (!isUp) break
     }
     // The app may have deleted some since they were counted.
@@ -88,7 +112,11 @@ class FullPush {
    * An app's event for a document may land before our older copy of it. So a document is done
    * only when it is found unchanged after its copy has been delivered.
    */
-  private async page(name: string, documents: Revision[]): Promise<boolean> {
+  private async page(
+    name: string,
+    documents: Revision[],
+    evictions: number | undefined,
+  ): Promise<boolean> {
     const copies = this.pusher.scratch.collection<object>(name)
     for (let round = 0; documents.length > 0 && round < ROUNDS; round++) {
       await copies.deleteMany({}, { report: false })
@@ -101,7 +129,10 @@ class FullPush {
       const present = new Set(found.map(({ _id }) => _id))
       const sent = new Map(documents.map((document) => [document._id, document]))
       const gone = ids.filter((id) => !present.has(id))
-      if (gone.length > 0) {
+      if (gone.length > 0 && (await this.evictions(name)) !== evictions) {
+        // Deleting an evicted document would destroy its only copy.
+        for (const id of gone) note(`Sent, and since evicted or deleted by the app: ${name} ${id}`)
+      } else if (gone.length > 0) {
         await copies.deleteMany({ _id: { $in: gone } })
         if (!(await this.pusher.drain())) return false
         // Our delete, too, may have landed after the app had put the document back.
@@ -141,21 +172,21 @@ export const sync: Command = {
     const [path, only] = operands
     const dryRun = values['dry-run'] ?? false
     await withDatabase(path, async (db) => {
-      const config = await syncBlock(values.config, dryRun)
+      const block = await syncBlock(values.config, dryRun)
+      // What the app keeps from its backend stays out, also when the app is configured in code.
+      const captured = (await db.inspect()).captured.sync
+      const config = {
+        ...block,
+        collections: block.collections ?? captured?.collections ?? undefined,
+        exclude_fields: [...(block.exclude_fields ?? []), ...(captured?.exclude_fields ?? [])],
+      }
       const names = (await chosenCollections(db, only)).filter(
         (name) => !name.startsWith('_') && (config.collections?.includes(name) ?? true),
       )
       if (only !== undefined && names.length === 0) {
         throw new Error(`"${only}" is never sent: it is reserved, or not in sync.collections.`)
       }
-      const pusher = await (dryRun ? openPrinter(config) : openPusher(config))
-      try {
-        await new FullPush(db, pusher, dryRun).run(names)
-      } finally {
-        // What has been counted as unsent must not leave while closing.
-        await pusher.channel.clear()
-        await pusher.scratch.close()
-      }
+      await new FullPush(db, dryRun).run(config, names)
     })
   },
 }
