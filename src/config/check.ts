@@ -15,7 +15,7 @@ import {
 import type { ChannelConfig, Config, HeaderSource, SyncConfig, WebhookConfig } from './types'
 
 // What a URL, a secret or a certificate holds is for the core to judge: Hermes has no sound URL.
-const CHANNEL: Rules<ChannelConfig> = {
+export const CHANNEL: Rules<ChannelConfig> = {
   enabled: boolean,
   endpoint: string,
   insert_endpoint: string,

@@ -47,7 +47,13 @@ export function shown(key: string): string {
 /** An object's entries without the undefined ones. A Map or Headers would look empty: refused. */
 export function entriesOf(value: unknown, path: string, wanted: string): [string, unknown][] {
   if (kindOf(value) !== 'an object') throw mismatch(path, wanted, value)
-  return Object.entries(value as object).filter(([, item]) => item !== undefined)
+  const entries = Object.entries(value as object).filter(([, item]) => item !== undefined)
+  for (const [key, item] of entries) {
+    // YAML reads `{ Authorization Bearer abc }` as one key with no value.
+    const name = item === null && /^(\S+)\s/.exec(key)?.[1]
+    if (name) throw new Fault(`"${shown(name)}" in "${path}" needs a colon before its value.`)
+  }
+  return entries
 }
 
 export const boolean: Rule<boolean> = (value, path) => {

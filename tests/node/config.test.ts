@@ -191,6 +191,20 @@ describe('reading a file', () => {
     expect(await refusal({ configPath })).toContain(`${configPath}, line ${line},`)
   })
 
+  test.each([
+    [
+      `  headers:\n    A: b\n    signing_secret: ${SECRET}`,
+      'line 6, column 5: "signing_secret" is an option',
+    ],
+    ['  exclude_fields:\n    - embedding\n     - ssn', 'line 5, column 7: This value runs on'],
+    [
+      `  headers: { Authorization Bearer ${SECRET} }`,
+      '"Authorization" in "webhook.headers" needs a colon',
+    ],
+  ])('the slip %p is refused', async (rest, expected) => {
+    expect(await refusal({ configPath: save('slip.yml', yaml('/', rest)) })).toContain(expected)
+  })
+
   test('a file that is not UTF-8 is refused, not misread', async () => {
     const configPath = save('c.yml', Buffer.from(yaml('/', '  collections: [cafés]\n'), 'latin1'))
     expect(await refusal({ configPath })).toContain('UTF-8')

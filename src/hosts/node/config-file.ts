@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises'
 import { extname, resolve } from 'node:path'
 import { TextDecoder } from 'node:util'
 import type { ErrorCode as SyntaxCode } from 'yaml'
+import { CHANNEL } from '../../config/check'
 import { messageOf, TalaDBError } from '../../errors'
 import type { ConfigFile } from '../../host'
 
@@ -30,7 +31,7 @@ export async function readConfig(configPath: string | undefined): Promise<Config
   for (const path of paths) {
     const text = await readText(path)
     if (text !== undefined) return { path, content: await parse(text, path) }
-    if (configPath !== undefined) throw invalid(path, 'There is no such file. Check "configPath".')
+    if (configPath !== undefined) throw invalid(path, 'There is no such config file.')
   }
   return undefined
 }
@@ -58,11 +59,12 @@ async function parse(text: string, path: string): Promise<unknown> {
     stringKeys: true,
   })
 
-  const syntaxError = (offset: number, advice: string): TalaDBError => {
+  const at = (offset: number): string => {
     const { line, col } = lineCounter.linePos(offset)
-    const format = json ? 'JSON' : 'YAML'
-    return invalid(`${path}, line ${line}, column ${col}`, `Not valid ${format}. ${advice}`)
+    return `${path}, line ${line}, column ${col}`
   }
+  const syntaxError = (offset: number, advice: string): TalaDBError =>
+    invalid(at(offset), `Not valid ${json ? 'JSON' : 'YAML'}. ${advice}`)
   const generalAdvice = json
     ? 'Check the quotes, commas and brackets, and remove any comment.'
     : 'Check the indentation, and quote a value that starts with punctuation.'
@@ -79,10 +81,21 @@ async function parse(text: string, path: string): Promise<unknown> {
     Alias(_, alias) {
       if (!alias.resolve(document)) throw syntaxError(alias.range?.[0] ?? 0, generalAdvice)
     },
+    // A list item that is indented too far becomes a part of the one above it.
+    Scalar(_, { type, range }) {
+      const [start = 0, end = 0] = range ?? []
+      if (type === 'PLAIN' && lineCounter.linePos(start).line !== lineCounter.linePos(end).line) {
+        throw invalid(at(start), 'This value runs on into the next line. Check the indentation.')
+      }
+    },
     // A header is text: `X-Version: 2.10` must not be sent as 2.1.
     Pair(_, { key, value }) {
       if (!isScalar(key) || key.value !== 'headers' || !isMap(value)) return
-      for (const { value: header } of value.items) {
+      for (const { key: name, value: header } of value.items) {
+        if (isScalar(name) && Object.hasOwn(CHANNEL, name.value as string)) {
+          const advice = `"${name.source}" is an option, not a header. Move it out of "headers".`
+          throw invalid(at(name.range?.[0] ?? 0), advice)
+        }
         if (isScalar(header) && /number|boolean/.test(typeof header.value)) {
           header.value = header.source
         }
