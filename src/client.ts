@@ -4,6 +4,7 @@ import type { Config } from './config/types'
 import { createDatabase, MEMORY } from './database'
 import { Connection, ignore } from './engine/connection'
 import { Link } from './engine/link'
+import type { ChannelName } from './engine/protocol'
 import { TalaDBError } from './errors'
 import type { Host } from './host'
 import { checkMigrations, migrate } from './migrations'
@@ -116,14 +117,16 @@ export function createClient(host: Host): Client {
         ...checkConfig({ webhook, sync, durability }),
       }
       const migrations = checkMigrations(options.migrations ?? [])
-      const config = {
-        ...(await readConfig(configPath)),
-        ...initialized.get(path)?.config,
-        ...inline,
-      }
+      const [found, remembered] = [await readConfig(configPath), initialized.get(path)?.config]
+      const config = { ...found, ...remembered, ...inline }
       const file = (await takeInitialized(path)) ?? (await acquire(path, config, create))
       await prepare(file, async () => {
-        await file.configure(config)
+        // What this open did not ask for must not undo a `setHeaders`, or another open's block.
+        const brought = <C extends ChannelName>(channel: C): Config[C] => {
+          const isNamed = inline[channel] ?? (configPath && !remembered?.[channel])
+          return isNamed || !file[channel].block ? config[channel] : undefined
+        }
+        await file.configure({ webhook: brought('webhook'), sync: brought('sync') })
         await migrate(file, migrations)
       })
       return createDatabase(host, file, config.durability?.flush_every_write ?? true)

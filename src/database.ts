@@ -34,13 +34,18 @@ export function createDatabase(host: Host, file: OpenFile, flush: boolean): Data
   const schemas = new Map<string, Schema>()
   const subscriptions = new Set<() => void>()
   let closing: Promise<void> | undefined
+  let closed = false
 
   const whileOpen = <T>(call: () => Promise<T>): Promise<T> =>
     closing ? Promise.reject(closedError()) : call()
 
   const scope: Scope = {
     report: true,
-    read: (body, isLookup) => whileOpen(() => connection.read(body, isLookup)),
+    // Closing waits for earlier calls, whose validators, callbacks and headers may need to read.
+    read: (body, isLookup) =>
+      closing && (closed || !file.awaitsApp)
+        ? Promise.reject(closedError())
+        : connection.read(body, isLookup),
     write: (body) => whileOpen(() => connection.write(body, flush)),
     writeJudged: (...request) => whileOpen(() => writeJudgedAlone(connection, flush, request)),
   }
@@ -109,7 +114,7 @@ export function createDatabase(host: Host, file: OpenFile, flush: boolean): Data
     close() {
       subscriptions.forEach((stop) => stop())
       subscriptions.clear()
-      return (closing ??= file.leave())
+      return (closing ??= file.leave().finally(() => (closed = true)))
     },
   }
 }

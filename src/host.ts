@@ -37,6 +37,8 @@ export interface Host {
   readConfig?(configPath: string | undefined): Promise<ConfigFile | undefined>
   /** Reports moments when the network may be back. Returns a function that stops reporting. */
   onWake?(wake: () => void): () => void
+  /** Keeps the request with this idempotency key from holding the process open, until released. */
+  inBackground?(key: string): () => void
   /** Reports that the program has nothing left to do. Returns a function that stops reporting. */
   beforeExit?(drain: () => void): () => void
 }

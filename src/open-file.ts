@@ -30,8 +30,8 @@ export class OpenFile {
     private readonly release: () => Promise<void>,
   ) {
     this.live = new LiveQueries(connection)
-    this.webhook = new Channel('webhook', connection)
-    this.sync = new Channel('sync', connection, host.sendsSync)
+    this.webhook = new Channel('webhook', connection, host)
+    this.sync = new Channel('sync', connection, host)
     this.channels = [this.webhook, this.sync]
     this.hooks = [
       host.onWake?.(() => this.channels.forEach((channel) => channel.nudge())),
@@ -53,6 +53,12 @@ export class OpenFile {
     } finally {
       resumes.forEach((resume) => resume())
     }
+  }
+
+  /** Whether unfinished work may yet run the app's code, which may read the database. */
+  get awaitsApp(): boolean {
+    const { appTransactions, order } = this.connection
+    return appTransactions > 0 || order.held || this.channels.some((it) => it.mayAskForHeaders)
   }
 
   async leave(): Promise<void> {

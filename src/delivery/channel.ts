@@ -3,6 +3,7 @@ import { checkHeaders } from '../config/check'
 import type { ChannelConfig, HeaderSource, SyncConfig, WebhookConfig } from '../config/types'
 import { ignore, type Connection } from '../engine/connection'
 import type { ChannelName, Steering } from '../engine/protocol'
+import type { Host } from '../host'
 import { after } from '../timers'
 import type { Delivery, DeliveryStatus } from '../types/delivery'
 import { toJson } from '../values/encode'
@@ -11,6 +12,8 @@ import { notify, warn } from '../warn'
 import { FetchSender } from './fetch-sender'
 import { NativeSender } from './native-sender'
 import type { Sender, Sending } from './sender'
+
+type Block = ChannelConfig & Pick<WebhookConfig, 'fetch'> & Pick<SyncConfig, 'ca_certificate'>
 
 const FLUSH_MS = 30_000
 const DRAIN_MS = 5000
@@ -32,6 +35,8 @@ function outdatedHeaders(): never {
 
 /** `webhook` or `sync` on one open file: its status, its sender and the app's controls. */
 export class Channel implements Sending {
+  /** What the latest open said of this channel. */
+  block: Block | undefined
   headers: HeaderSource = {}
   fetch: typeof fetch | undefined
   certificate: string | undefined
@@ -50,7 +55,7 @@ export class Channel implements Sending {
   constructor(
     private readonly name: ChannelName,
     private readonly connection: Connection,
-    private readonly sendsNatively = false,
+    private readonly host: Host,
   ) {
     connection.onNotice((notice) => {
       if ('status' in notice && notice.status[0] === name) this.update(notice.status[1])
@@ -63,6 +68,10 @@ export class Channel implements Sending {
 
   get held(): boolean {
     return this.paused || this.holds > 0
+  }
+
+  get mayAskForHeaders(): boolean {
+    return typeof this.headers === 'function' && this.status.pending > 0
   }
 
   readonly delivery: Delivery = {
@@ -102,19 +111,17 @@ export class Channel implements Sending {
   }
 
   /** Takes the block that the core has just accepted. */
-  configure(
-    block:
-      | (ChannelConfig & Pick<WebhookConfig, 'fetch'> & Pick<SyncConfig, 'ca_certificate'>)
-      | undefined,
-  ): void {
+  configure(block: Block | undefined): void {
+    this.block = block ?? this.block
     if (!block?.enabled) return
     this.headers = block.headers ?? {}
     this.fetch = block.fetch
     this.certificate = block.ca_certificate
     this.durable = block.durable ?? true
-    this.sender ??= this.sendsNatively
-      ? new NativeSender(this.connection, this)
-      : new FetchSender(this.name, this.connection, this)
+    this.sender ??=
+      this.name === 'sync' && this.host.sendsSync
+        ? new NativeSender(this.connection, this)
+        : new FetchSender(this.name, this.connection, this, this.host)
   }
 
   /** Keeps requests from beginning until the function that it returns is called. */
@@ -172,6 +179,8 @@ export class Channel implements Sending {
 
   private replaceHeaders(source: HeaderSource): void {
     this.headers = source
+    // The block may be the one that `initialize` keeps for later opens.
+    if (this.block) this.block.headers = source
     // Held to the end of this turn, so that a `clear` on the next line is still in time.
     void Promise.resolve().then(this.hold())
   }

@@ -1,6 +1,7 @@
 import { ignore, type Connection } from '../engine/connection'
 import type { ChannelName, HttpRequest, Outcome, Work } from '../engine/protocol'
 import { messageOf } from '../errors'
+import type { Host } from '../host'
 import { afterInBackground, monotonicNow, type Timer } from '../timers'
 import { toJson } from '../values/encode'
 import { askHeaders, headersFault, type Headers } from './headers'
@@ -29,6 +30,7 @@ export class FetchSender implements Sender {
     private readonly channel: ChannelName,
     private readonly connection: Connection,
     private readonly sending: Sending,
+    private readonly host: Host,
   ) {}
 
   wake(): void {
@@ -140,11 +142,13 @@ export class FetchSender implements Sender {
     signal: AbortSignal,
   ): Promise<Outcome> {
     if (request.needsNewHeaders && JSON.stringify(headers) === this.refused) return 'sameHeaders'
+    const own = Object.fromEntries(request.headers)
+    const release = this.host.inBackground?.(own['Idempotency-Key']!)
     try {
       // The global is looked up each time, since Expo and tests replace it.
       const response = await (injected ?? fetch)(request.url, {
         method: request.method,
-        headers: { ...headers, ...Object.fromEntries(request.headers) },
+        headers: { ...headers, ...own },
         body: request.body,
         redirect: 'manual',
         credentials: 'omit',
@@ -157,11 +161,16 @@ export class FetchSender implements Sender {
       this.refused = status === 401 ? JSON.stringify(headers) : undefined
       this.bodies.discard(response).catch(ignore)
       const retryAfter = status >= 400 ? response.headers?.get?.('Retry-After') : undefined
-      const elsewhere = url && url !== request.url ? url : undefined
+      // An injected `fetch` may change the URL. React Native's responses are of neither type, and
+      // there another URL is the only sign of a redirect.
+      const isFrank = injected && redirected === false && /^(basic|cors)$/.test(response.type)
+      const elsewhere = url && url !== request.url && !isFrank ? url : undefined
       return { answered: { status: redirected ? 0 : status, retryAfter, url: elsewhere } }
     } catch (error) {
       const cause = (error as { cause?: unknown } | undefined)?.cause
       return { failed: [error, cause].filter(Boolean).map(messageOf).join(': ') }
+    } finally {
+      release?.()
     }
   }
 }

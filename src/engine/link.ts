@@ -65,6 +65,18 @@ export class Link {
     })
   }
 
+  /** Keeps a Node.js process alive until `work` ends, although no reply may be awaited. */
+  async attend<T>(work: Promise<T>): Promise<T> {
+    this.awaited++
+    this.keepAlive()
+    try {
+      return await work
+    } finally {
+      this.awaited--
+      this.keepAlive()
+    }
+  }
+
   get takesParts(): boolean {
     return this.engine.takesParts ?? false
   }

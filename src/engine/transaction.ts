@@ -100,7 +100,7 @@ export function transact<T>(
     connection.appTransactions++
     try {
       await scope.begun
-      const result = await Promise.race([work(scope), scope.aborted])
+      const result = await connection.link.attend(Promise.race([work(scope), scope.aborted]))
       await scope.end('commit')
       return result
     } catch (error) {

@@ -3,7 +3,7 @@
  * With no such call under way, a call goes straight through.
  */
 export class Turnstile {
-  private held = false
+  held = false
   private queue: (() => void)[] = []
   private next = 0
 

@@ -47,3 +47,23 @@ test('a backlog for a dead endpoint does not keep a script alive, and is kept', 
   await t.flush(db)
   expect(db.webhookStats()).toEqual(stats({ delivered: 1000 }))
 })
+
+test('requests that are never answered do not keep a script alive', async (t) => {
+  const inbox = await t.inbox()
+  await inbox.script({ hold: true })
+  const webhook = { enabled: true, endpoint: inbox.url, timeout_ms: 600_000 }
+  const program = startProgram(t, 'never-close.mjs', {
+    name: t.path(),
+    webhook,
+    count: 20,
+    linger: true,
+  })
+  await t.until(async () => (await inbox.requests()).length > 0, 'a request')
+  program.endInput()
+  expect(await program.ended).toEqual({ exit: 0, lines: ['20'], stderr: '' })
+})
+
+test('a script does not exit before it hears that its transaction stalled', async (t) => {
+  const outcome = await startProgram(t, 'stall.mjs', {}).ended
+  expect(outcome).toEqual({ exit: 0, lines: ['TRANSACTION_STALLED'], stderr: '' })
+})

@@ -1,6 +1,9 @@
+import { once } from 'node:events'
 import { writeFileSync } from 'node:fs'
+import { createServer } from 'node:http'
 import { CHANNELS, flushed, wire } from '../suite/harness/channel'
 import { times } from '../suite/harness/documents'
+import { gate } from '../suite/harness/gate'
 import { testsOnNode } from '../support/node-host'
 import { startProgram } from '../support/program'
 
@@ -66,3 +69,55 @@ for (const channel of CHANNELS) {
     expect(await w.inbox.connections()).toBeLessThan(5)
   })
 }
+
+for (const channel of CHANNELS) {
+  test(`another process's clear stops a ${channel} event that awaits its headers`, async (t) => {
+    const [asked, allowed] = [gate(), gate()]
+    const headers = async () => {
+      asked.open()
+      await allowed.opened
+      return {}
+    }
+    const w = await wire(t, channel, { headers })
+    await w.notes.insert({ _id: 'cleared' })
+    await asked.opened
+    await startProgram(t, 'visit.mjs', { name: w.name, clear: channel }).ended
+    await w.reaches('idle')
+    allowed.open()
+    await w.notes.insert({ _id: 'later' })
+    await w.flush()
+    expect(await w.log()).toEqual(['insert later'])
+  })
+
+  test(`another process cannot silence a running app's ${channel}`, async (t) => {
+    const w = await wire(t, channel)
+    for (const block of [{ enabled: false }, { collections: ['logs'] }]) {
+      const visit = startProgram(t, 'visit.mjs', { name: w.name, config: w.config(block) })
+      expect(await visit.ended).toMatchObject({ exit: 0 })
+      await w.notes.insert({})
+    }
+    await w.flush()
+    expect(await w.log()).toHaveLength(2)
+  })
+}
+
+test('an injected fetch may change the URL, and still may not follow a redirect', async (t) => {
+  const fetchWithToken = (url, init) => fetch(`${url}?token=t`, { ...init, redirect: 'follow' })
+  const w = await wire(t, 'webhook', { fetch: fetchWithToken })
+  await w.notes.insert({})
+  await w.flush()
+  await w.inbox.script({ method: 'POST', status: 302, headers: { Location: w.inbox.url } })
+  await w.notes.insert({})
+  await w.reaches('misconfigured')
+})
+
+test('sync does not wait out the body of a 200', async (t) => {
+  const server = createServer((_, response) => response.writeHead(200).write('never ends'))
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  t.defer(() => server.close().closeAllConnections())
+  const endpoint = `http://127.0.0.1:${server.address().port}`
+  const db = await t.open({ sync: { enabled: true, endpoint, timeout_ms: 600_000 } })
+  await db.collection('notes').insert({})
+  await flushed(db.sync)
+  expect(db.sync.status().delivered).toBe(1)
+})

@@ -118,3 +118,19 @@ test("each ':memory:' database is separate, and ends at its close", async (t) =>
   await db.close()
   equal(await count(), 0)
 })
+
+test('work that close waits for may still read', async (t) => {
+  const db = await t.open()
+  const validate = async (value: object) => {
+    await Promise.resolve()
+    await db.collection('rules').count()
+    return { value }
+  }
+  const schema = { '~standard': { version: 1, vendor: 'test', validate } }
+  const work = [
+    db.collection('notes', { schema }).insert({ _id: 'a' }),
+    db.transaction(() => db.collection('rules').count()),
+  ]
+  await db.close()
+  equal(await Promise.all(work), ['a', 0])
+})

@@ -33,5 +33,5 @@ export function startProgram(t: Context, file: string, input: unknown) {
       return lines().length >= count
     }, `line ${count} of ${file}`)
 
-  return { ended, kill, printed }
+  return { ended, kill, printed, endInput: () => child.stdin.end() }
 }

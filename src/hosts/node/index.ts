@@ -3,6 +3,7 @@ import { createClient } from '../../client'
 import type { Host } from '../../host'
 import { connect } from './addon'
 import { readConfig } from './config-file'
+import { inBackground } from './sockets'
 
 export * from '../../public'
 
@@ -15,6 +16,7 @@ const host: Host = {
   sendsSync: true,
   locate: (name) => resolve(name),
   readConfig,
+  inBackground,
   beforeExit(drain) {
     if (drains.size === 0) process.on('beforeExit', drainAll)
     drains.add(drain)

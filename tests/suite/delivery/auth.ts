@@ -1,5 +1,5 @@
-import { equal, includes, lacks, throws } from '../harness/assert'
-import { channelTopic, countersOf, wire } from '../harness/channel'
+import { equal, includes, lacks, rejects, throws } from '../harness/assert'
+import { channelTopic, countersOf, flushed, wire } from '../harness/channel'
 import { stats } from '../harness/documents'
 import { gate } from '../harness/gate'
 
@@ -161,4 +161,37 @@ testEach("a later open's headers never go to the earlier endpoint", async (t, ch
   await w.flush()
   const sent = (await w.inbox.requests()).map(({ path, headers }) => [path, headers.authorization])
   equal(sent, [['/new', 'new']])
+})
+
+testEach('a later plain open does not bring back the headers of initialize', async (t, channel) => {
+  const [inbox, name] = [await t.inbox(), t.path()]
+  const block = { enabled: true, endpoint: inbox.url, headers: as('ann') }
+  await t.taladb.TalaDBModule.initialize(name, { [channel]: block })
+  const first = await t.open({}, name)
+  first[channel].setHeaders(as('bob'))
+  const second = await t.open({}, name)
+  await second.collection('notes').insert({})
+  await flushed(second[channel])
+  await Promise.all([first.close(), second.close()])
+  const reopened = await t.open({}, name)
+  await reopened.collection('notes').insert({})
+  await flushed(reopened[channel])
+  const tokens = (await inbox.requests()).map(({ headers }) => headers.authorization)
+  equal(tokens, ['bob', 'bob'])
+})
+
+testEach('closing still sends when the headers come from the database', async (t, channel) => {
+  const allowed = gate()
+  const headers = async () => {
+    await allowed.opened
+    return as((await w.db.collection('_session').findOne()).token)
+  }
+  const w = await wire(t, channel, { headers, durable: false })
+  await w.db.collection('_session').insert({ token: 'ann' })
+  await w.notes.insert({ _id: 'a' })
+  const closed = w.db.close()
+  allowed.open()
+  await closed
+  equal(await w.tokens(), ['a ann'])
+  await rejects(w.notes.count(), 'DATABASE_CLOSED')
 })

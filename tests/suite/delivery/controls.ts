@@ -81,6 +81,44 @@ testEach('dead letters can be discarded, or retried as a delete', async (t, chan
   equal(countersOf(w.delivery), stats({ delivered: 1, failed: 3 }))
 })
 
+testEach('a retry never takes an evicted document for a deleted one', async (t, channel) => {
+  const w = await wire(t, channel, { order: 'database' }, { status: 403, times: 3 })
+  await w.notes.insertMany([{ _id: 'refused first' }, { _id: 'deleted' }])
+  await w.flush()
+  w.delivery.pause()
+  await w.notes.insert({ _id: 'evicted first' })
+  await w.notes.deleteOne({ _id: 'deleted' })
+  await w.notes.deleteMany({}, { report: false })
+  w.delivery.resume()
+  await w.flush()
+  const before = (await w.log()).length
+  await w.delivery.retry()
+  await w.flush()
+  equal((await w.log()).slice(before), ['delete deleted'])
+  const kept = (await w.delivery.deadLetters()).map(({ id }: any) => id)
+  equal(kept, ['refused first', 'evicted first'])
+})
+
+testEach('a retry sends nothing of a collection that is no longer reported', async (t, channel) => {
+  const w = await wire(t, channel, {}, { status: 422, times: 1 })
+  await w.notes.insert({ _id: 'a' })
+  await w.flush()
+  await t.open(w.config({ collections: ['orders'] }), w.name)
+  equal(await w.delivery.retry(), 0)
+  equal([w.delivery.status().pending, (await w.delivery.deadLetters()).length], [0, 1])
+})
+
+testEach(
+  'a later block that is not enabled stops the sender and loses nothing',
+  async (t, channel) => {
+    const w = await wire(t, channel)
+    await t.open(w.config({ enabled: undefined }), w.name)
+    await w.notes.insert({})
+    const { state, pending } = w.delivery.status()
+    equal([state, pending], ['off', 1])
+  },
+)
+
 testEach('discarding a stuck event frees those behind it', async (t, channel) => {
   const w = await wire(t, channel, { retries: 0 }, { status: 500, times: 1 })
   await w.notes.insert({ _id: 'a' })
