@@ -63,7 +63,7 @@ export class CollectionCalls {
   constructor(
     readonly name: string,
     private readonly connection: Connection,
-    private readonly scope: Scope,
+    readonly scope: Scope,
     private readonly schema: Schema | undefined,
   ) {
     check("A collection's name", name, NAME)
@@ -315,7 +315,7 @@ type Watch = (target: string, request: string, subscriber: Subscriber) => () => 
 /** A collection outside a transaction, which can also be subscribed to. */
 export class LiveCollectionCalls extends CollectionCalls {
   constructor(
-    private readonly watch: Watch,
+    readonly watch: Watch,
     ...rest: ConstructorParameters<typeof CollectionCalls>
   ) {
     super(...rest)

@@ -9,7 +9,6 @@ const PARENT = existsSync('/dev/shm') ? '/dev/shm' : tmpdir()
 /** Where one test file's databases lie. It is made at the first use. */
 export class Folder {
   private path: string | undefined
-  private saved = new Map<string, Buffer>()
 
   /** Every name lands in here, an absolute path too, so that no test touches a real database. */
   locate(name: string): string {
@@ -19,20 +18,18 @@ export class Folder {
     return join(this.path, `${digest}-${normal.replace(/[^\w.]/g, '_').slice(-64)}`)
   }
 
-  /** Call this and `restore` only while every database is closed. */
-  save(): void {
-    this.saved = new Map(this.files().map((file) => [file, readFileSync(file)]))
-  }
-
-  restore(): void {
-    for (const file of this.files()) rmSync(file)
-    for (const [file, content] of this.saved) writeFileSync(file, content)
+  /** Returns a function that restores the files. Call both only while every database is closed. */
+  save(): () => void {
+    const saved = new Map(this.files().map((file) => [file, readFileSync(file)]))
+    return () => {
+      for (const file of this.files()) rmSync(file)
+      for (const [file, content] of saved) writeFileSync(file, content)
+    }
   }
 
   remove(): void {
     if (this.path) rmSync(this.path, { recursive: true })
     this.path = undefined
-    this.saved.clear()
   }
 
   private files(): string[] {

@@ -1,12 +1,28 @@
-import type { Collection } from '../../types/collection'
+import { LiveCollectionCalls } from '../../collection'
+import type { Connection } from '../../engine/connection'
+import type { Scope } from '../../engine/scope'
+import { messageOf } from '../../errors'
+import type { Schema } from '../../schema'
 import type { Database } from '../../types/database'
 import type { Delivery, DeliveryStatus } from '../../types/delivery'
-import { messageOf } from '../../errors'
 import { warn } from '../../warn'
 
-type CollectionOptions = Parameters<Database['collection']>[1]
 type Stop = () => void
 type Effect = (db: Database) => Stop | void
+
+/** What a handle needs of its sandbox. */
+export interface Keeper {
+  open(): Promise<Database>
+  close(db: Database): Promise<void>
+  /** Keeps the databases from being saved until `call` has settled. */
+  track<T>(call: Promise<T>): Promise<T>
+}
+
+/** What a reset gives back to a handle. */
+export interface HandleState {
+  closed: boolean
+  effects: Effect[]
+}
 
 const NO_EVENTS = { pending: 0, delivered: 0, failed: 0, dropped: 0, bytes: 0 }
 const UNOPENED: DeliveryStatus = {
@@ -18,73 +34,84 @@ const UNOPENED: DeliveryStatus = {
 
 const DATABASE_CALLS = ['listCollections', 'transaction', 'backup', 'inspect', 'check'] as const
 // prettier-ignore
-const COLLECTION_CALLS = [
-  'insert', 'insertMany', 'find', 'findOne', 'count', 'explain', 'updateOne', 'updateMany',
-  'replaceOne', 'deleteOne', 'deleteMany', 'createIndex', 'dropIndex', 'listIndexes',
-  'createFtsIndex', 'dropFtsIndex', 'createVectorIndex', 'dropVectorIndex', 'listSearchIndexes',
-  'searchText', 'findNearest', 'hybridSearch', 'aggregate',
-] as const
-// prettier-ignore
 const DELIVERY_CALLS = [
-  'flush', 'pendingIds', 'pendingEvents', 'deadLetters', 'retry', 'discard', 'resync', 'clear',
+  'pendingIds', 'pendingEvents', 'deadLetters', 'retry', 'discard', 'resync', 'clear',
 ] as const
+
+/** Above the numbers that a client gives the cursors of its transactions. */
+let cursors = 2 ** 31
+
+/** All the collections of a database share these. */
+function partsOf(db: Database): Pick<LiveCollectionCalls, 'scope' | 'watch'> {
+  return db.collection('_') as unknown as LiveCollectionCalls
+}
 
 /**
- * What an app holds in place of a database. Apps keep theirs in a module, so it outlives a reset:
- * the next call opens the database again, with the same options.
+ * What an app holds in place of a database. Apps keep theirs in a module, so it outlives a reset
+ * and opens the database again, with the same options.
  */
 export class Handle {
+  /** Whether `db` is on the present line. If not, it serves only to check arguments. */
+  private attached = true
   private opening: Promise<Database> | undefined
   private closed = false
-  private readonly schemas = new Map<string, CollectionOptions>()
-  /** Subscriptions and settings made outside any test. Each test gets them anew. */
-  private readonly standing = new Map<Effect, Stop | void>()
+  private readonly schemas = new Map<string, Schema>()
+  /** Subscriptions and settings. Each opening gets them anew. */
+  private effects = new Map<Effect, Stop | void>()
 
   constructor(
-    private db: Database | undefined,
-    private readonly open: () => Promise<Database>,
-    private readonly isInTest: () => boolean,
+    private db: Database,
+    private readonly keeper: Keeper,
   ) {}
 
-  /** Forgets a database whose line has been cut. */
-  detach(): void {
-    if (!this.closed) this.db = this.opening = undefined
+  /** Lets go of a database whose line is about to be cut. */
+  save(): HandleState {
+    const state = { closed: this.closed, effects: [...this.effects.keys()] }
+    this.restore(state)
+    return state
   }
 
-  /** Opens it now if something listens to it, or has set how it delivers. */
-  async resume(): Promise<void> {
-    if (!this.closed && this.standing.size > 0) await this.reopened()
+  /** Without a `state`, the handle is newer than what is being restored. */
+  restore(state: HandleState | undefined): void {
+    this.closed = state?.closed ?? this.closed
+    this.attached = this.closed
+    this.opening = undefined
+    this.effects = new Map(state?.effects.map((effect) => [effect, undefined]))
   }
 
-  private reopened(): Promise<Database> {
-    return (this.opening ??= this.open().then((db) => {
-      this.schemas.forEach((options, name) => db.collection(name, options))
-      for (const effect of this.standing.keys()) this.standing.set(effect, effect(db))
-      return (this.db = db)
+  /** Whether the app has it open and has used it since the line was last cut. */
+  get isInUse(): boolean {
+    return this.attached && !this.closed
+  }
+
+  get isClosed(): boolean {
+    return this.closed
+  }
+
+  reopened(): Promise<Database> {
+    return (this.opening ??= this.keeper.open().then((db) => {
+      this.schemas.forEach((schema, name) => db.collection(name, { schema }))
+      this.db = db
+      this.attached = true
+      for (const effect of this.effects.keys()) this.effects.set(effect, effect(db))
+      return db
     }))
   }
 
+  private whenOpen<T>(action: (db: Database) => Promise<T>): Promise<T> {
+    return this.attached ? action(this.db) : this.reopened().then(action)
+  }
+
   private call<T>(action: (db: Database) => Promise<T>): Promise<T> {
-    return this.db ? action(this.db) : this.reopened().then(action)
+    return this.keeper.track(this.whenOpen(action))
   }
 
   private apply(effect: Effect): Stop {
-    let stop: Stop | void
-    let stopped = false
-    const start = (db: Database): void => {
-      if (stopped) return
-      stop = effect(db)
-      if (!this.isInTest()) this.standing.set(effect, stop)
-    }
-    if (this.db) start(this.db)
-    else
-      this.reopened()
-        .then(start)
-        .catch((error: unknown) => warn(messageOf(error)))
+    this.effects.set(effect, effect(this.db))
+    if (!this.attached) this.reopened().catch((error: unknown) => warn(messageOf(error)))
     return () => {
-      stopped = true
-      ;(this.standing.get(effect) ?? stop)?.()
-      this.standing.delete(effect)
+      this.effects.get(effect)?.()
+      this.effects.delete(effect)
     }
   }
 
@@ -92,38 +119,41 @@ export class Handle {
     const method =
       (name: K) =>
       (...args: unknown[]) =>
-        this.call((db) => {
-          const target = of(db)
-          return (target[name] as (...args: unknown[]) => Promise<unknown>).apply(target, args)
-        })
+        this.call((db) => (of(db)[name] as (...args: unknown[]) => Promise<unknown>)(...args))
     return Object.fromEntries(names.map((name) => [name, method(name)])) as Pick<T, K>
   }
 
-  private collection(name: string, options?: CollectionOptions): Collection {
-    const of = (db: Database): Collection => db.collection(name, options) as Collection
-    // For its checks of the arguments.
-    if (this.db) of(this.db)
-    if (options?.schema) this.schemas.set(name, options)
-    const opened = (): Promise<Database> => this.call(async (db) => db)
-    return {
-      name,
-      ...this.forward(COLLECTION_CALLS, of),
-      subscribe: (...args: Parameters<Collection['subscribe']>) =>
-        this.apply((db) => of(db).subscribe(...args)),
-      subscribeCount: (...args: Parameters<Collection['subscribeCount']>) =>
-        this.apply((db) => of(db).subscribeCount(...args)),
-      subscribeAggregate: (...args: Parameters<Collection['subscribeAggregate']>) =>
-        this.apply((db) => of(db).subscribeAggregate(...args)),
-      async *iterate(...args: Parameters<Collection['iterate']>) {
-        yield* of(await opened()).iterate(...args)
-      },
-    } satisfies Record<keyof Collection, unknown> as Collection
+  // Collections are the client's own, so they check and encode their arguments at the call.
+  // Only the finished requests wait for the database.
+  private readonly scope: Scope = {
+    report: true,
+    read: (...request) => this.call((db) => partsOf(db).scope.read(...request)),
+    write: (body) => this.call((db) => partsOf(db).scope.write(body)),
+    writeJudged: (...request) => this.call((db) => partsOf(db).scope.writeJudged(...request)),
+  }
+
+  private readonly watch: LiveCollectionCalls['watch'] = (...query) =>
+    this.apply((db) => (this.attached ? partsOf(db).watch(...query) : undefined))
+
+  /** As much of a connection as a cursor uses. */
+  private readonly connection = {
+    link: { takesParts: false, number: () => ++cursors },
+    read: (body: string) => this.scope.read(body),
+  } as unknown as Connection
+
+  private collection(name: string, options?: { schema?: Schema }): LiveCollectionCalls {
+    // It checks the arguments, and keeps the schema for transactions.
+    this.db.collection(name, options)
+    if (options?.schema) this.schemas.set(name, options.schema)
+    return new LiveCollectionCalls(this.watch, name, this.connection, this.scope, options?.schema)
   }
 
   private delivery(channel: 'webhook' | 'sync'): Delivery {
     return {
       ...this.forward(DELIVERY_CALLS, (db) => db[channel]),
-      status: () => this.db?.[channel].status() ?? UNOPENED,
+      // Not tracked: it changes nothing, and may wait for as long as the endpoint fails.
+      flush: (timeoutMs) => this.whenOpen((db) => db[channel].flush(timeoutMs)),
+      status: () => (this.attached ? this.db[channel].status() : UNOPENED),
       subscribe: (listener) => this.apply((db) => db[channel].subscribe(listener)),
       pause: () => void this.apply((db) => db[channel].pause()),
       resume: () => void this.apply((db) => db[channel].resume()),
@@ -133,7 +163,7 @@ export class Handle {
 
   readonly facade: Database = {
     ...this.forward(DATABASE_CALLS, (db) => db),
-    collection: this.collection.bind(this) as Database['collection'],
+    collection: this.collection.bind(this) as unknown as Database['collection'],
     webhook: this.delivery('webhook'),
     sync: this.delivery('sync'),
     webhookStats: () => {
@@ -144,7 +174,7 @@ export class Handle {
     close: () =>
       this.call((db) => {
         this.closed = true
-        return db.close()
+        return this.keeper.close(db)
       }),
   }
 }

@@ -1,6 +1,6 @@
 // The file that an app lists in Jest's `setupFilesAfterEnv`.
 import * as shared from '../../public'
-import { Sandbox } from './sandbox'
+import { Sandbox, type Undo } from './sandbox'
 
 type Hook = (action: () => unknown, timeoutMs?: number) => void
 
@@ -35,15 +35,29 @@ hooks.afterEach = (...hook) => {
   resetIfLast()
 }
 
-// Likewise the removal, since a top-level `afterAll` may still use its database. The hooks of a
-// scope whose tests are all skipped never run, so only scopes that were entered count.
-let removals = 0
-function removeIfLast(): void {
-  beforeAll(() => void removals++)
-  afterAll(() => (--removals === 0 ? sandbox.remove() : undefined))
+// Likewise a scope's `beforeAll` and `afterAll` hooks are undone after the last of them. A scope
+// may get several marks, of which the first to end holds its starting point, and the last is on
+// top. The hooks of a scope whose tests are all skipped never run, so its marks never count.
+const marks: { undo: Promise<Undo>; ended: boolean }[] = []
+function undoIfLast(begin: () => Promise<Undo> = () => sandbox.save()): void {
+  let mark: (typeof marks)[number]
+  beforeAll(async () => {
+    marks.push((mark = { undo: begin(), ended: false }))
+    await mark.undo
+  })
+  afterAll(async () => {
+    mark.ended = true
+    if (mark !== marks.at(-1)) return
+    const [first] = marks.splice(marks.findIndex(({ ended }) => ended))
+    await first!.undo.then((undo) => undo())
+  })
 }
-removeIfLast()
+undoIfLast(async () => () => sandbox.remove())
+hooks.beforeAll = (...hook) => {
+  undoIfLast()
+  beforeAll(...hook)
+}
 hooks.afterAll = (...hook) => {
   afterAll(...hook)
-  removeIfLast()
+  undoIfLast()
 }

@@ -15,7 +15,7 @@ export class Line implements Engine {
   private readonly calls = new Map<number, string>()
   private readonly handles = new Set<number>()
   private isCut = false
-  private onReply: (() => void) | undefined
+  private readonly waiters: (() => void)[] = []
 
   send(request: string): string {
     // Never answered, since a rejection would fail whichever test is running by then.
@@ -31,7 +31,7 @@ export class Line implements Engine {
     this.engine.listen((batch) => {
       for (const [call] of JSON.parse(batch) as [number][]) this.calls.delete(call)
       if (!this.isCut) receive(batch)
-      this.onReply?.()
+      this.waiters.splice(0).forEach((wake) => wake())
     })
   }
 
@@ -62,6 +62,6 @@ export class Line implements Engine {
   }
 
   private async until(condition: () => boolean): Promise<void> {
-    while (!condition()) await new Promise<void>((resolve) => (this.onReply = resolve))
+    while (!condition()) await new Promise<void>((resolve) => this.waiters.push(resolve))
   }
 }

@@ -1,4 +1,4 @@
-import { setImmediate } from 'node:timers/promises'
+import { setImmediate, setTimeout as delay } from 'node:timers/promises'
 import { createClient } from '../../client'
 import { MEMORY } from '../../database'
 import type { Client, Database } from '../../types/database'
@@ -9,69 +9,141 @@ import { Line } from './line'
 
 type InitialConfig = Parameters<Client['TalaDBModule']['initialize']>[1]
 
+export type Undo = () => Promise<void>
+
+/** How long, in real time, `close` waits for delivery under fake timers. */
+const FAKE_DRAIN_MS = 250
+
+/** Jest's modern fake timers have the first mark, and its legacy ones the second. */
+const timersAreFake = (): boolean => 'clock' in setTimeout || '_isMockFunction' in setTimeout
+
 /** One test file's databases. Whatever a test does to them is undone when it ends. */
 export class Sandbox {
   private readonly folder = new Folder()
   private readonly handles: Handle[] = []
+  /** Those that are open from the start of each test. The others open at their next call. */
+  private standing: Handle[] = []
   private databases: Database[] = []
+  private readonly calls = new Set<Promise<unknown>>()
   private configs = new Map<string, InitialConfig>()
-  private savedConfigs = this.configs
   private line: Line | undefined
   private client = this.newClient()
-  private inTest = false
+  /** Set while the files are being saved, when nothing may open them. */
+  private saving: Promise<() => void> | undefined
+  private undoTest: Undo | undefined
   private unnamed = 0
 
   readonly api: Client = {
     openDB: async (name, options) => {
       const config = this.configs.get(name)
       // Without a file, what was written before the tests could not be restored.
-      const isNamed = name !== MEMORY || this.inTest
-      const file = isNamed ? name : `${MEMORY}${++this.unnamed}`
-      const open = async (): Promise<Database> => {
-        const { client, databases } = this
-        if (config !== undefined) await client.TalaDBModule.initialize(file, config)
-        const db = await client.openDB(file, options)
-        databases.push(db)
-        return db
-      }
-      const handle = new Handle(await open(), open, () => this.inTest)
+      const file = name !== MEMORY || this.undoTest ? name : `${MEMORY}${++this.unnamed}`
+      const open = (): Promise<Database> =>
+        this.withClient(async (client) => {
+          const { databases } = this
+          if (config !== undefined) await client.TalaDBModule.initialize(file, config)
+          const db = await client.openDB(file, options)
+          databases.push(db)
+          return db
+        })
+      const handle = new Handle(await open(), {
+        open,
+        close: (db) => this.close(db),
+        track: (call) => this.track(call),
+      })
       this.handles.push(handle)
       return handle.facade
     },
-    deleteDB: (name) => this.client.deleteDB(name),
+    deleteDB: async (name) => {
+      // After the last test of a scope, nothing else has opened them again.
+      for (const handle of this.standing) if (!handle.isClosed) await handle.reopened()
+      return this.withClient((client) => client.deleteDB(name))
+    },
     TalaDBModule: {
       initialize: (name, config) => {
         const before = this.configs.get(name)
         this.configs.set(name, config)
-        return this.client.TalaDBModule.initialize(name, config).catch((error: unknown) => {
-          this.configs.set(name, before)
-          throw error
-        })
+        return this.withClient((client) => client.TalaDBModule.initialize(name, config)).catch(
+          (error: unknown) => {
+            this.configs.set(name, before)
+            throw error
+          },
+        )
       },
     },
   }
 
-  async beginTest(): Promise<void> {
+  /** Returns a function that brings the files and the handles back to how they are now. */
+  async save(): Promise<Undo> {
     // A module may have begun to open and prepare its database, with nobody awaiting that.
-    await setImmediate()
-    await this.line?.idle()
-    await this.closeAll()
-    this.folder.save()
-    this.savedConfigs = new Map(this.configs)
-    this.inTest = true
-    for (const handle of this.handles) await handle.resume()
+    do {
+      await Promise.allSettled(this.calls)
+      await setImmediate()
+      await this.line?.idle()
+    } while (this.calls.size > 0)
+
+    const configs = new Map(this.configs)
+    const standing = this.handles.filter(
+      (handle) => handle.isInUse || (this.standing.includes(handle) && !handle.isClosed),
+    )
+    const states = new Map(this.handles.map((handle) => [handle, handle.save()]))
+    this.saving = this.closeAll().then(() => this.folder.save())
+    const restoreFiles = await this.saving
+    this.saving = undefined
+    this.standing = standing
+    for (const handle of standing) await handle.reopened()
+
+    return async () => {
+      await this.closeAll()
+      this.calls.clear()
+      // An app that closed its handle may have dropped it. If open, it would stop `deleteDB`.
+      this.standing = standing.filter((kept) => this.standing.includes(kept) && !kept.isClosed)
+      for (const handle of this.handles) handle.restore(states.get(handle))
+      this.configs = configs
+      restoreFiles()
+    }
+  }
+
+  async beginTest(): Promise<void> {
+    this.undoTest = await this.save()
   }
 
   async endTest(): Promise<void> {
-    await this.closeAll()
-    this.folder.restore()
-    this.configs = this.savedConfigs
-    this.inTest = false
+    await this.undoTest?.()
+    this.undoTest = undefined
   }
 
   async remove(): Promise<void> {
     await this.closeAll()
     this.folder.remove()
+  }
+
+  private withClient<T>(call: (client: Client) => Promise<T>): Promise<T> {
+    return this.track(this.saving?.then(() => call(this.client)) ?? call(this.client))
+  }
+
+  private track<T>(call: Promise<T>): Promise<T> {
+    this.calls.add(call)
+    return call.finally(() => this.calls.delete(call))
+  }
+
+  /** Retries and the deadline of `close` wait for a fake clock, which the test may never move. */
+  private async close(db: Database): Promise<void> {
+    const { line } = this
+    const closing = db.close()
+    if (!timersAreFake()) return closing
+    const closed = closing.then(() => true)
+    while (line === this.line) {
+      if (await Promise.race([closed, delay(FAKE_DRAIN_MS, false, { ref: false })])) break
+      await line?.idle()
+      for (const channel of [db.webhook, db.sync]) {
+        if (channel.status().state !== 'sending') continue
+        // The pause ends the wait. Other handles on the file go on sending.
+        channel.pause()
+        channel.resume()
+      }
+    }
+    return closing
   }
 
   private async closeAll(): Promise<void> {
@@ -80,7 +152,6 @@ export class Sandbox {
     for (const db of this.databases) [db.webhook, db.sync].forEach((channel) => channel.pause())
     // A write that was not awaited may lead to further calls meanwhile. They meet the cut line.
     await line?.cut()
-    this.handles.forEach((handle) => handle.detach())
     this.databases = []
     this.line = undefined
     this.client = this.newClient()

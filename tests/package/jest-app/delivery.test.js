@@ -47,3 +47,18 @@ test('fake timers drive a retry', async () => {
   while (db.webhookStats().delivered === 0) await jest.advanceTimersByTimeAsync(100)
   expect(fetch).toHaveBeenCalledTimes(2)
 })
+
+test.each([
+  ['fails', async () => ({ status: 500 })],
+  ['never answers', () => new Promise(() => {})],
+])('close does not wait for the fake clock when the endpoint %s', async (_, answer) => {
+  jest.useFakeTimers()
+  const fetch = jest.fn(answer)
+  const db = await openDB('app.db', { webhook: { ...block, fetch } })
+  const other = await openDB('app.db')
+  await db.collection('notes').insert({})
+  await db.close()
+  expect(other.webhook.status()).toMatchObject({ state: 'sending', pending: 1 })
+  await other.close()
+  expect(fetch).toHaveBeenCalledTimes(1)
+})

@@ -1,6 +1,6 @@
 import { act, create } from 'react-test-renderer'
 import { openDB } from 'taladb'
-import { TalaDBProvider, useTalaDB } from 'taladb/react'
+import { TalaDBProvider, useFind, useTalaDB } from 'taladb/react'
 
 test.each([1, 2])('taladb/react opens the database that the test wrote (%i)', async () => {
   await (await openDB('app.db')).collection('notes').insert({ title: 'hello' })
@@ -17,4 +17,17 @@ test.each([1, 2])('taladb/react opens the database that the test wrote (%i)', as
   await act(async () => create(app))
   while (!provided) await act(() => new Promise(setImmediate))
   expect(await provided.collection('notes').count()).toBe(1)
+})
+
+test('a collection that is written inline is the same query at each render', async () => {
+  const db = await openDB('app.db')
+  await db.collection('notes').insert({ _id: 'a' })
+  const results = []
+  function Screen() {
+    results.push(useFind(db.collection('notes')))
+    return null
+  }
+  await act(async () => create(<Screen />))
+  while (results.at(-1).loading) await act(() => new Promise(setImmediate))
+  expect(results).toMatchObject([{ loading: true }, { data: [{ _id: 'a' }] }])
 })
