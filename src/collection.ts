@@ -15,7 +15,7 @@ import { ignore, type Connection } from './engine/connection'
 import type { Scope } from './engine/scope'
 import { TalaDBError } from './errors'
 import type { Subscriber } from './live-queries'
-import { judgeWith, then, validate, type Schema } from './schema'
+import { judgeWith, plain, then, validate, withId, type Schema } from './schema'
 import { fieldMember, searchRequest, vectorKind, type RankingOptions, type Wanted } from './search'
 import type {
   Explanation,
@@ -134,15 +134,16 @@ export class CollectionCalls {
 
   async replaceOne(filter: unknown, document: unknown, options?: UpdateOptions): Promise<boolean> {
     const request = this.modification(filter, options)
-    // A schema may require the `_id` that only the filter gives.
-    const id = isObject(filter) && filter._id
-    const whole =
-      typeof id === 'string' && this.schema && isObject(document)
-        ? { _id: id, ...document }
-        : document
+    const idOf = (value: unknown): unknown => (isObject(value) ? value._id : undefined)
+    // A schema may require the `_id` that only the filter gives, and must not make up another.
+    let id = this.schema && idOf(plain(document))
+    if (id === undefined && typeof idOf(filter) === 'string') id = idOf(filter)
+    const named = (value: unknown): unknown => (this.schema ? withId(value, id) : value)
     const count = await this.writeValid<number>(
-      [whole],
-      ([valid]) => `{"modify":{${request},"replace":true,"update":${encodeDocument(valid)}}}`,
+      [named(document)],
+      ([valid]) =>
+        `{"modify":{${request},"replace":true,"update":${encodeDocument(named(valid))}}}`,
+      options?.upsert ?? false,
     )
     return count > 0
   }
@@ -265,9 +266,10 @@ export class CollectionCalls {
   private writeValid<T>(
     documents: readonly unknown[],
     request: (valid: readonly unknown[]) => string,
+    mayInsert = true,
   ): Promise<T> {
     const body = then<readonly unknown[], string>(
-      this.schema ? validate(this.schema, documents) : documents,
+      this.schema ? validate(this.schema, documents, () => mayInsert) : documents,
       request,
     )
     // The schema can refuse while the write is still queued, or after a closed handle has.
@@ -290,7 +292,7 @@ export class CollectionCalls {
     return this.schema
       ? this.scope.writeJudged(
           `${request},"preview":true}}`,
-          judgeWith(this.schema),
+          judgeWith(this.schema, request),
           `${request}}}`,
         )
       : this.scope.write(`${request}}}`)

@@ -1,4 +1,4 @@
-import { equal, lacks, rejects, throws } from './harness/assert'
+import { equal, lacks, ok, rejects, throws } from './harness/assert'
 import { topic } from './harness/case'
 import { fieldsOf, idsOf } from './harness/documents'
 import { gate, heldTransaction } from './harness/gate'
@@ -153,7 +153,31 @@ test('a validator that never answers stalls its transaction', async (t) => {
 
 test('a validator that throws refuses the write, and what is no validator is refused', async (t) => {
   const db = await t.open()
-  const schema = standard(() => Promise.reject(new Error('broken')))
-  await rejects(db.collection('notes', { schema }).insert({}), 'VALIDATION_FAILED', 'broken')
+  const thrown = new Error('secret')
+  const fail = () => {
+    throw thrown
+  }
+  for (const schema of [standard(fail), standard(async () => fail())]) {
+    const error = await rejects(db.collection('notes', { schema }).insert({}), 'VALIDATION_FAILED')
+    lacks(error.message, 'secret')
+    ok(error.cause === thrown, 'the thrown error as the cause')
+  }
   throws(() => db.collection('notes', { schema: {} }), 'INVALID_ARGUMENT', 'Standard Schema')
+})
+
+test("a schema judges what a document's toJSON gives", async (t) => {
+  class Note {
+    constructor(private readonly hidden: object) {}
+    toJSON() {
+      return this.hidden
+    }
+  }
+  const notes = (await t.open()).collection('notes', { schema: SCHEMAS.sync })
+  await notes.insertMany([new Note({ _id: 'a', n: 1 }), new Note({ _id: 'b', n: 2 })])
+  await notes.replaceOne({ _id: 'b' }, new Note({ n: 3 }))
+  await rejects(notes.insert(new Note({ n: 10 })), 'VALIDATION_FAILED', '"n"')
+  equal(await notes.find({}, { projection: { n: 1 } }), [
+    { _id: 'a', n: 1 },
+    { _id: 'b', n: 3 },
+  ])
 })
