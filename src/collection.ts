@@ -39,7 +39,7 @@ import {
   PART,
   toJson,
 } from './values/encode'
-import { warn } from './warn'
+import { notify, warn } from './warn'
 
 interface QueryOptions {
   sort?: object | undefined
@@ -55,6 +55,15 @@ const FIND = { ...FIND_ONE, limit: COUNT }
 const LIVE = { onError: FUNCTION }
 const WRITE = { report: BOOLEAN }
 const UPDATE = { ...WRITE, upsert: BOOLEAN }
+
+/** For a call that takes no options, where ignoring one would hide a mistake. */
+function refuseOptions(options: unknown = {}): void {
+  check('The options', options, OBJECT)
+  for (const [name, value] of Object.entries(options as object)) {
+    if (value === undefined) continue
+    throw new TalaDBError('INVALID_ARGUMENT', `"${name}" is not an option. This call takes none.`)
+  }
+}
 
 /** The calls of a collection, untyped. `types/collection.ts` describes them to apps. */
 export class CollectionCalls {
@@ -108,7 +117,8 @@ export class CollectionCalls {
     return found[0] ?? null
   }
 
-  async count(filter: unknown = {}): Promise<number> {
+  async count(filter: unknown = {}, options?: never): Promise<number> {
+    refuseOptions(options)
     return this.scope.read(`{"count":${this.query(filter)}}`)
   }
 
@@ -162,19 +172,23 @@ export class CollectionCalls {
     await this.scope.write(`{"createIndex":{${this.index(fields)},"unique":${unique}}}`)
   }
 
-  async dropIndex(fields: string | readonly string[]): Promise<boolean> {
+  async dropIndex(fields: string | readonly string[], options?: never): Promise<boolean> {
+    refuseOptions(options)
     return this.scope.write(`{"dropIndex":{${this.index(fields)}}}`)
   }
 
-  async listIndexes(): Promise<IndexInfo[]> {
+  async listIndexes(options?: never): Promise<IndexInfo[]> {
+    refuseOptions(options)
     return this.scope.read(`{"listIndexes":{${this.named}}}`)
   }
 
-  async createFtsIndex(field: string): Promise<void> {
+  async createFtsIndex(field: string, options?: never): Promise<void> {
+    refuseOptions(options)
     await this.searchIndex('create', field, '"kind":{"type":"text"}')
   }
 
-  async dropFtsIndex(field: string): Promise<boolean> {
+  async dropFtsIndex(field: string, options?: never): Promise<boolean> {
+    refuseOptions(options)
     return this.searchIndex('drop', field, '"text":true')
   }
 
@@ -182,11 +196,13 @@ export class CollectionCalls {
     await this.searchIndex('create', field, `"kind":${vectorKind(options)}`)
   }
 
-  async dropVectorIndex(field: string): Promise<boolean> {
+  async dropVectorIndex(field: string, options?: never): Promise<boolean> {
+    refuseOptions(options)
     return this.searchIndex('drop', field, '"text":false')
   }
 
-  async listSearchIndexes(): Promise<object[]> {
+  async listSearchIndexes(options?: never): Promise<object[]> {
+    refuseOptions(options)
     const indexes = await this.scope.read<[string, object][]>(
       `{"listSearchIndexes":{${this.named}}}`,
     )
@@ -214,7 +230,8 @@ export class CollectionCalls {
     )
   }
 
-  async aggregate(pipeline: readonly unknown[]): Promise<unknown[]> {
+  async aggregate(pipeline: readonly unknown[], options?: never): Promise<unknown[]> {
+    refuseOptions(options)
     return this.scope.read(this.aggregation(pipeline))
   }
 
@@ -371,7 +388,7 @@ export class LiveCollectionCalls extends CollectionCalls {
       })
     } catch (error) {
       if (!options.onError || !(error instanceof TalaDBError)) throw error
-      onError(error)
+      notify(onError, error)
       return () => {}
     }
   }

@@ -2,11 +2,15 @@ export function warn(message: string, ...details: unknown[]): void {
   console.warn(`TalaDB: ${message}`, ...details)
 }
 
-/** Calls an app's listener. One that throws must not keep the others from being called. */
-export function notify<T>(listener: (value: T) => void, value: T): void {
+function warnOfListener(error: unknown): void {
+  warn('A listener threw.', error)
+}
+
+/** Calls an app's listener. One that throws or rejects must not harm the others, or the process. */
+export function notify<T>(listener: (value: T) => unknown, value: T): void {
   try {
-    listener(value)
+    Promise.resolve(listener(value)).catch(warnOfListener)
   } catch (error) {
-    warn('A listener threw.', error)
+    warnOfListener(error)
   }
 }

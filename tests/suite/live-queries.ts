@@ -165,3 +165,13 @@ test('a bad filter goes to onError, and a callback that throws harms no other', 
   await t.until(() => codes.length > 1, 'both errors')
   equal([codes, t.warnings.length], [['INVALID_FILTER', 'INVALID_FILTER'], 2])
 })
+
+test('an async callback that rejects is warned of, and stays subscribed', async (t) => {
+  const notes = await t.collection()
+  const fail = () => Promise.reject(new Error('broken'))
+  notes.subscribe({}, fail)
+  for (const n of [undefined, { $near: 1 }]) notes.subscribe({ n }, () => {}, { onError: fail })
+  await t.until(() => t.warnings.length === 3, 'a warning for each callback')
+  await notes.insert({})
+  await t.until(() => t.warnings.length === 4, 'a warning for the second result')
+})

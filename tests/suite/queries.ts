@@ -80,3 +80,21 @@ test('bad options are refused by name', async (t) => {
     await rejects(notes.find({}, options), 'INVALID_ARGUMENT', name)
   }
 })
+
+test('a call that takes no options refuses them by name', async (t) => {
+  const notes = await t.collection()
+  for (const call of [
+    (options) => notes.count({}, options),
+    (options) => notes.aggregate([], options),
+    (options) => notes.listIndexes(options),
+    (options) => notes.listSearchIndexes(options),
+    (options) => notes.dropIndex('a', options),
+    (options) => notes.createFtsIndex('a', options),
+    (options) => notes.dropFtsIndex('a', options),
+    (options) => notes.dropVectorIndex('a', options),
+  ]) {
+    await rejects(call({ limit: 1 }), 'INVALID_ARGUMENT', '"limit"')
+    await rejects(call('b'), 'INVALID_ARGUMENT')
+    await call({ limit: undefined })
+  }
+})
