@@ -1,4 +1,5 @@
 import { useSyncExternalStore } from 'react'
+import { TalaDBError } from 'taladb'
 import type { Pipeline } from '../types/aggregate'
 import type { Collection, FindOptions } from '../types/collection'
 import type { DeliveryStatus } from '../types/delivery'
@@ -13,6 +14,17 @@ export type { QueryResult }
 // eslint-disable-next-line @typescript-eslint/no-explicit-any
 type Source<T> = string | Collection<T, any>
 
+const FIND_ONE = ['sort', 'skip', 'projection']
+
+/** Refuses other options by name, also those that the hook would overwrite with its own. */
+function only(options: object | undefined, ...known: string[]): object | undefined {
+  for (const [name, value] of Object.entries(options ?? {})) {
+    if (value === undefined || known.includes(name)) continue
+    throw new TalaDBError('INVALID_ARGUMENT', `"${name}" is not an option of this hook.`)
+  }
+  return options
+}
+
 /** The matching documents, kept up to date. An unchanged document stays the same object. */
 export function useFind<T = AnyDocument, const P extends Projection<T> | undefined = undefined>(
   collection: Source<T>,
@@ -21,7 +33,7 @@ export function useFind<T = AnyDocument, const P extends Projection<T> | undefin
 ): QueryResult<Projected<T, P>[]>
 export function useFind(collection: unknown, filter: object = {}, options?: object): unknown {
   return useLiveResult<object[]>(collection, [filter, options], [], (from, onData, onError) =>
-    from.subscribe(filter, onData, { ...options, onError }),
+    from.subscribe(filter, onData, { ...only(options, ...FIND_ONE, 'limit'), onError }),
   )
 }
 
@@ -33,7 +45,11 @@ export function useFindOne<T = AnyDocument, const P extends Projection<T> | unde
 ): QueryResult<Projected<T, P> | null>
 export function useFindOne(collection: unknown, filter: object = {}, options?: object): unknown {
   return useLiveResult<unknown>(collection, [filter, options], null, (from, onData, onError) =>
-    from.subscribe(filter, ([first]) => onData(first ?? null), { ...options, limit: 1, onError }),
+    from.subscribe(filter, ([first]) => onData(first ?? null), {
+      ...only(options, ...FIND_ONE),
+      limit: 1,
+      onError,
+    }),
   )
 }
 
@@ -42,9 +58,9 @@ export function useCount<T = AnyDocument>(
   collection: Source<T>,
   filter?: NoInfer<Filter<T>>,
 ): QueryResult<number>
-export function useCount(collection: unknown, filter: object = {}): unknown {
-  return useLiveResult<number>(collection, [filter], 0, (from, onData, onError) =>
-    from.subscribeCount(filter, onData, { onError }),
+export function useCount(collection: unknown, filter: object = {}, options?: object): unknown {
+  return useLiveResult<number>(collection, [filter, options], 0, (from, onData, onError) =>
+    from.subscribeCount(filter, onData, { ...only(options), onError }),
   )
 }
 
@@ -52,9 +68,10 @@ export function useCount(collection: unknown, filter: object = {}): unknown {
 export function useAggregate<R = AnyDocument>(
   collection: string | Pick<Collection, 'subscribeAggregate'>,
   pipeline: Pipeline,
-): QueryResult<R[]> {
-  return useLiveResult<R[]>(collection, [pipeline], [], (from, onData, onError) =>
-    from.subscribeAggregate<R>(pipeline, onData, { onError }),
+): QueryResult<R[]>
+export function useAggregate(collection: unknown, pipeline: Pipeline, options?: object): unknown {
+  return useLiveResult<object[]>(collection, [pipeline, options], [], (from, onData, onError) =>
+    from.subscribeAggregate(pipeline, onData, { ...only(options), onError }),
   )
 }
 

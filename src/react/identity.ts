@@ -1,17 +1,20 @@
 // Tells whether two renders ask for the same thing, though each made its arguments anew.
 
-import { useState } from 'react'
+import { useEffect, useRef } from 'react'
 
 /**
- * The value that `create` gave, for as long as `same` accepts it. This is state and not `useMemo`,
- * which React may forget, and does forget at each Fast Refresh.
+ * The value that `create` gave, for as long as `same` accepts it. `useMemo` would not do, since
+ * React forgets it at each Fast Refresh. Nor would state: setting it renders again at once, without
+ * end if `same` never agrees.
  */
-export function useKept<T extends object>(create: () => T, same: (kept: T) => boolean): T {
-  const [kept, keep] = useState(create)
-  if (same(kept)) return kept
-  const fresh = create()
-  keep(fresh)
-  return fresh
+export function useKept<T>(create: () => T, same: (kept: T) => boolean): T {
+  const committed = useRef<T>(undefined)
+  const kept = committed.current
+  const value = kept && same(kept) ? kept : create()
+  useEffect(() => {
+    committed.current = value
+  }, [value])
+  return value
 }
 
 /** Keeps apart what JSON alone would confuse: a Date and its text, `undefined` and no member. */

@@ -1,4 +1,4 @@
-import { useContext, useSyncExternalStore } from 'react'
+import { useContext, useEffect, useRef, useSyncExternalStore } from 'react'
 import { TalaDBError } from 'taladb'
 import type { Collection } from '../types/collection'
 import { fingerprint, sameCollection, useKept } from './identity'
@@ -39,6 +39,9 @@ function createStore<Data>(empty: Data, collection: () => Collection, start: Sta
   }
 }
 
+const RESTLESS =
+  'TalaDB: A query differs at each render, so it never loads. Keep values like new Date() in state.'
+
 /** Follows the subscription that `start` makes, anew when `source` or `query` differs in value. */
 export function useLiveResult<Data>(
   source: unknown,
@@ -55,5 +58,14 @@ export function useLiveResult<Data>(
     () => ({ db, source, key, ...createStore(empty, collection, start) }),
     (kept) => kept.key === key && kept.db === db && sameCollection(kept.source, source),
   )
-  return useSyncExternalStore(store.subscribe, store.read, store.readOnServer)
+  const result = useSyncExternalStore(store.subscribe, store.read, store.readOnServer)
+  const misses = useRef(0)
+  useEffect(() => {
+    if (!result.loading) misses.current = 0
+    return () => {
+      // Results that came, with none of them rendered.
+      if (result.loading && !store.read().loading && ++misses.current === 20) console.warn(RESTLESS)
+    }
+  }, [store, result])
+  return result
 }

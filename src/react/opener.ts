@@ -22,10 +22,13 @@ export function createOpener(name: string, options: OpenOptions | undefined) {
     })
   }
 
-  function closeIfUnused(): Promise<void> | undefined {
+  function closeIfUnused(onChange: () => void): Promise<void> | undefined {
     if (listener) return
     const abandoned = opening
     state = opening = undefined
+    // A hidden <Activity> ends the subscription but keeps the children. They must go now, or their
+    // effects would start again on the closed database.
+    onChange()
     return abandoned?.then((outcome) =>
       outcome && 'db' in outcome ? outcome.db.close() : undefined,
     )
@@ -42,7 +45,7 @@ export function createOpener(name: string, options: OpenOptions | undefined) {
         // StrictMode and Fast Refresh subscribe again at once. Closing in between would run the
         // open twice, and empty a ':memory:' database.
         Promise.resolve()
-          .then(closeIfUnused)
+          .then(() => closeIfUnused(onChange))
           .catch((error: unknown) => console.warn('TalaDB: The database failed to close.', error))
       }
     },

@@ -6,7 +6,7 @@ import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { TextEncoder } from 'node:util'
-import { Component, memo, StrictMode } from 'react'
+import { Activity, Component, memo, StrictMode, useEffect } from 'react'
 import Refresh from 'react-refresh/runtime'
 import { deleteDB, openDB } from 'taladb'
 import {
@@ -19,7 +19,7 @@ import {
   useWebhookStatus,
 } from 'taladb/react'
 
-let folder, db, notes, root, page, dom, server, complaints
+let folder, db, notes, root, page, dom, server, flushSync, complaints
 
 beforeAll(() => {
   folder = mkdtempSync(join(tmpdir(), 'taladb-'))
@@ -27,6 +27,7 @@ beforeAll(() => {
   // The renderer looks for Fast Refresh as it loads.
   Refresh.injectIntoGlobalHook(globalThis)
   dom = jest.requireActual('react-dom/client')
+  flushSync = jest.requireActual('react-dom').flushSync
   server = jest.requireActual('react-dom/server')
 })
 afterAll(() => rmSync(folder, { recursive: true }))
@@ -159,6 +160,32 @@ test('bad arguments give an error, and good ones recover', async () => {
   await shows('INVALID_ARGUMENT')
 })
 
+test('an option that a hook does not take is refused by name', async () => {
+  const hooks: [any, object, string][] = [
+    [useCount, {}, 'limit'],
+    [useAggregate, [], 'limit'],
+    [useFindOne, {}, 'limit'],
+    [useFind, {}, 'onError'],
+  ]
+  for (const [key, [use, query, option]] of hooks.entries()) {
+    const Message = () => key + use(notes, query, { [option]: 1 }).error?.message
+    render(<Message key={key} />)
+    await shows(`${key}INVALID_ARGUMENT: "${option}" is not an option of this hook.`)
+  }
+})
+
+test('a filter that differs at each render is warned of, and loads once it holds still', async () => {
+  const warn = jest.spyOn(console, 'warn').mockImplementation(() => {})
+  let now = 10
+  const Due = ({ step }) => text(useFind(notes, { at: { $lt: new Date((now += step)) } }))
+  render(<Due step={1} />)
+  await eventually(() => expect(warn).toHaveBeenCalled())
+  expect(page.textContent).toBe('loading')
+  render(<Due step={0} />)
+  await shows('a')
+  expect(warn.mock.calls).toEqual([[expect.stringContaining('differs at each render')]])
+})
+
 test('a memoised row renders again only when its document changes', async () => {
   const rendered = new Set()
   const Row = memo(({ note }: any) => (rendered.add(note._id), note.n))
@@ -206,6 +233,37 @@ test('a provider that unmounts while its fallback shows closes what it was openi
   finish()
   expect(await eventually(() => deleteDB(name))).toBe(true)
 })
+
+test.each(['once it has closed', 'while it closes'])(
+  'a hidden provider that is shown %s gives its children only an open database',
+  async (when) => {
+    const name = join(folder, `${when}.db`)
+    const counts: Promise<unknown>[] = []
+    function Child() {
+      const db = useTalaDB()
+      useEffect(() => {
+        const count = db.collection('notes').count()
+        counts.push(count.catch(({ code }) => code))
+      }, [db])
+      return text(useFind('notes')) || 'empty'
+    }
+    const provider = (
+      <TalaDBProvider name={name}>
+        <Child />
+      </TalaDBProvider>
+    )
+    const show = (mode) => flushSync(() => render(<Activity mode={mode}>{provider}</Activity>))
+    show('visible')
+    await shows('empty')
+    show('hidden')
+    await (when === 'while it closes' ? undefined : eventually(() => deleteDB(name)))
+    counts.length = 0
+    show('visible')
+    await eventually(() => expect(counts).not.toEqual([]))
+    await shows('empty')
+    expect(new Set(await Promise.all(counts))).toEqual(new Set([0]))
+  },
+)
 
 test.each([
   [
