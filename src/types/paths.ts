@@ -20,8 +20,7 @@ type WithOwnId<T> = T extends unknown
   ? { [K in keyof T as K extends keyof EngineFields ? never : K]: T[K] } & Partial<EngineFields>
   : never
 
-// Here and in query.ts, a union's plain member is for generic code, where the compiler cannot
-// work out the other one.
+// The union's plain member is for generic code, where the compiler cannot work out the other one.
 
 /** A document as it is written. It may bring its own `_id`. */
 export type NewDocument<T> = T | WithOwnId<T>

@@ -79,11 +79,26 @@ interface CommonFilter<T> {
   $not?: Filter<T>
 }
 
+/**
+ * `Plain` while `T` is a type parameter, whose fields the compiler cannot look up, and nothing once
+ * it is known. The compiler reads an index that it cannot resolve as its constraint, 'plain'.
+ */
+type WhileGeneric<T, Plain> = { plain: Plain }[[T] extends [never] ? 'plain' : never]
+
+/**
+ * A computed key has the type `string`, and so would have to fit every pattern of `Fields`, such as
+ * `items.${number}`. The second member admits it. Both have all the named paths, so these can be
+ * read and assigned.
+ */
+type OrComputed<Fields> = string extends keyof Fields
+  ? Fields
+  : Fields | { [K in keyof Fields as Record<never, 1> extends Record<K, 1> ? never : K]: Fields[K] }
+
 type FieldFilter<T> = string extends keyof T
   ? AnyDocument
-  : { [F in ReadField<T> as F[0]]?: Condition<F[1]> } & CommonFilter<T>
+  : OrComputed<{ [F in ReadField<T> as F[0]]?: Condition<F[1]> } & CommonFilter<T>>
 
-export type Filter<T> = FieldFilter<T> | CommonFilter<T>
+export type Filter<T> = FieldFilter<T> | WhileGeneric<T, CommonFilter<T>>
 
 type Each<Item, More = unknown> = Given<Item> | ({ $each: readonly Given<Item>[] } & More)
 
@@ -110,31 +125,31 @@ type Changes<T, Kind extends keyof Operands<unknown>> = {
   [F in WriteField<T> as Exclude<F[0], keyof EngineFields>]?: Operands<F[1]>[Kind]
 }
 
-/** Admits a computed key, whose type is `string` and so fits no field in particular. */
-interface ComputedKeys {
-  _id?: never
-}
+type Operation<T, Kind extends keyof Operands<unknown>> =
+  OrComputed<Changes<T, Kind>> | WhileGeneric<T, { _id?: never }>
 
 type Assignments<T> =
-  (Changes<T, 'set'> & Partial<EngineFields>) | (Partial<T> & Partial<EngineFields>) | Partial<T>
+  | (unknown extends T ? AnyDocument : OrComputed<Changes<T, 'set'> & Partial<EngineFields>>)
+  | WhileGeneric<T, (Partial<T> & Partial<EngineFields>) | Partial<T>>
 
 export interface Update<T> {
   $set?: Assignments<T>
   /** Like `$set`, but only when an upsert inserts. */
   $setOnInsert?: Assignments<T>
-  $unset?: Changes<T, 'unset'> | ComputedKeys
-  $inc?: Changes<T, 'arithmetic'> | ComputedKeys
-  $mul?: Changes<T, 'arithmetic'> | ComputedKeys
-  $min?: Changes<T, 'bound'> | ComputedKeys
-  $max?: Changes<T, 'bound'> | ComputedKeys
-  $push?: Changes<T, 'push'> | ComputedKeys
-  $addToSet?: Changes<T, 'addToSet'> | ComputedKeys
-  $pull?: Changes<T, 'pull'> | ComputedKeys
-  $pop?: Changes<T, 'pop'> | ComputedKeys
-  $rename?: Changes<T, 'rename'> | ComputedKeys
+  $unset?: Operation<T, 'unset'>
+  $inc?: Operation<T, 'arithmetic'>
+  $mul?: Operation<T, 'arithmetic'>
+  $min?: Operation<T, 'bound'>
+  $max?: Operation<T, 'bound'>
+  $push?: Operation<T, 'push'>
+  $addToSet?: Operation<T, 'addToSet'>
+  $pull?: Operation<T, 'pull'>
+  $pop?: Operation<T, 'pop'>
+  $rename?: Operation<T, 'rename'>
 }
 
-type ByPath<T, V> = { [P in Path<T>]?: V } | { [P in keyof EngineFields]?: V }
+type ByPath<T, V> =
+  OrComputed<{ [P in Path<T>]?: V }> | WhileGeneric<T, { [P in keyof EngineFields]?: V }>
 
 export type Sort<T> = ByPath<T, 1 | -1>
 

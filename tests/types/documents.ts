@@ -31,6 +31,7 @@ export function recursive(trees: Collection<Tree>) {
 }
 
 export async function untyped(note: Note) {
+  db.collection<unknown>('any').updateOne({}, { $set: note })
   const any = db.collection('any')
   any.insert(note)
   any.updateOne({ 'a.b': { $gt: 1 } }, { $set: note, $inc: { n: 1 }, $pull: { a: { b: 1 } } })
@@ -50,6 +51,7 @@ export async function generic<T>(
   all.updateOne({ _id }, { $set: part })
   all.replaceOne({ _id }, one)
   all.deleteMany({})
+  all.updateOne({ _v: 1 }, { $inc: { [key]: 1 } })
   all.createIndex(key)
   const found = await all.find({ $and: [filter] }, { sort: { _changed_at: -1 } })
   typeOf(found).is<Stored<T>[]>(true)

@@ -1,4 +1,4 @@
-import type { Stored } from 'taladb'
+import type { Collection, Filter, Projection, Sort, Stored, Update } from 'taladb'
 import { type Note, notes, typeOf } from './fixtures'
 
 export function filters(field: keyof Note) {
@@ -62,6 +62,47 @@ export function updates(note: Stored<Note>, part: Partial<Note>, at: number) {
   notes.updateOne({}, { title: 'a' })
   // @ts-expect-error missing fields
   notes.insert({ title: 'a' })
+}
+
+export function builtInSteps(text: string, key: 'title' | 'stars', direction: 1 | -1) {
+  const filter: Filter<Note> = {}
+  if (text) filter.title = { $contains: text }
+  filter['items.qty'] = { $gt: 1 }
+  filter.$or = [{ stars: filter.stars ?? 1 }]
+  const sort: Sort<Note> = {}
+  sort.title = 1
+  sort[key] = direction
+  const projection: Projection<Note> = {}
+  projection['author.name'] = 1
+  const update: Update<Note> = { $set: {}, $inc: {} }
+  update.$set!['author.name'] = text
+  update.$inc!.stars = 1
+  notes.find(filter, { sort, projection })
+  notes.find({ ...(text && { title: text }), stars: 1 }, { sort: { [key]: direction } })
+  notes.updateOne(filter, update)
+  notes.updateOne(filter, { $inc: { [`scores.${text}.best`]: 1, stars: 1 } })
+  // @ts-expect-error unknown field
+  filter.titel = text
+  // @ts-expect-error unknown path
+  filter['author.nmae'] = text
+  // @ts-expect-error wrong operand
+  filter.stars = { $gt: text }
+  // @ts-expect-error wrong value in a spread
+  notes.find({ ...(text ? { title: 5 } : {}), _id: 'a' })
+  // @ts-expect-error unknown sort key
+  sort.titel = 1
+  // @ts-expect-error wrong direction
+  sort.title = 'asc'
+  // @ts-expect-error not a number
+  update.$inc!.title = 1
+}
+
+export function builtInStepsWithoutType(any: Collection) {
+  const filter: Filter<Record<string, unknown>> = {}
+  filter.title = 'a'
+  const sort: Sort<Record<string, unknown>> = {}
+  sort.title = 1
+  any.find(filter, { sort })
 }
 
 export function sortsAndIndexes() {
