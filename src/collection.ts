@@ -15,7 +15,7 @@ import { ignore, type Connection } from './engine/connection'
 import type { Scope } from './engine/scope'
 import { TalaDBError } from './errors'
 import type { Subscriber } from './live-queries'
-import { judgeWith, then, validate, type Schema } from './schema'
+import { judgeWith, plain, then, validate, withId, type Schema } from './schema'
 import { fieldMember, searchRequest, vectorKind, type RankingOptions, type Wanted } from './search'
 import type {
   Explanation,
@@ -39,7 +39,7 @@ import {
   PART,
   toJson,
 } from './values/encode'
-import { warn } from './warn'
+import { notify, warn } from './warn'
 
 interface QueryOptions {
   sort?: object | undefined
@@ -56,6 +56,15 @@ const LIVE = { onError: FUNCTION }
 const WRITE = { report: BOOLEAN }
 const UPDATE = { ...WRITE, upsert: BOOLEAN }
 
+/** For a call that takes no options, where ignoring one would hide a mistake. */
+function refuseOptions(options: unknown = {}): void {
+  check('The options', options, OBJECT)
+  for (const [name, value] of Object.entries(options as object)) {
+    if (value === undefined) continue
+    throw new TalaDBError('INVALID_ARGUMENT', `"${name}" is not an option. This call takes none.`)
+  }
+}
+
 /** The calls of a collection, untyped. `types/collection.ts` describes them to apps. */
 export class CollectionCalls {
   private readonly named: string
@@ -63,7 +72,7 @@ export class CollectionCalls {
   constructor(
     readonly name: string,
     private readonly connection: Connection,
-    private readonly scope: Scope,
+    readonly scope: Scope,
     private readonly schema: Schema | undefined,
   ) {
     check("A collection's name", name, NAME)
@@ -108,7 +117,8 @@ export class CollectionCalls {
     return found[0] ?? null
   }
 
-  async count(filter: unknown = {}): Promise<number> {
+  async count(filter: unknown = {}, options?: never): Promise<number> {
+    refuseOptions(options)
     return this.scope.read(`{"count":${this.query(filter)}}`)
   }
 
@@ -134,15 +144,16 @@ export class CollectionCalls {
 
   async replaceOne(filter: unknown, document: unknown, options?: UpdateOptions): Promise<boolean> {
     const request = this.modification(filter, options)
-    // A schema may require the `_id` that only the filter gives.
-    const id = isObject(filter) && filter._id
-    const whole =
-      typeof id === 'string' && this.schema && isObject(document)
-        ? { _id: id, ...document }
-        : document
+    const idOf = (value: unknown): unknown => (isObject(value) ? value._id : undefined)
+    // A schema may require the `_id` that only the filter gives, and must not make up another.
+    let id = this.schema && idOf(plain(document))
+    if (id === undefined && typeof idOf(filter) === 'string') id = idOf(filter)
+    const named = (value: unknown): unknown => (this.schema ? withId(value, id) : value)
     const count = await this.writeValid<number>(
-      [whole],
-      ([valid]) => `{"modify":{${request},"replace":true,"update":${encodeDocument(valid)}}}`,
+      [named(document)],
+      ([valid]) =>
+        `{"modify":{${request},"replace":true,"update":${encodeDocument(named(valid))}}}`,
+      options?.upsert ?? false,
     )
     return count > 0
   }
@@ -161,19 +172,23 @@ export class CollectionCalls {
     await this.scope.write(`{"createIndex":{${this.index(fields)},"unique":${unique}}}`)
   }
 
-  async dropIndex(fields: string | readonly string[]): Promise<boolean> {
+  async dropIndex(fields: string | readonly string[], options?: never): Promise<boolean> {
+    refuseOptions(options)
     return this.scope.write(`{"dropIndex":{${this.index(fields)}}}`)
   }
 
-  async listIndexes(): Promise<IndexInfo[]> {
+  async listIndexes(options?: never): Promise<IndexInfo[]> {
+    refuseOptions(options)
     return this.scope.read(`{"listIndexes":{${this.named}}}`)
   }
 
-  async createFtsIndex(field: string): Promise<void> {
+  async createFtsIndex(field: string, options?: never): Promise<void> {
+    refuseOptions(options)
     await this.searchIndex('create', field, '"kind":{"type":"text"}')
   }
 
-  async dropFtsIndex(field: string): Promise<boolean> {
+  async dropFtsIndex(field: string, options?: never): Promise<boolean> {
+    refuseOptions(options)
     return this.searchIndex('drop', field, '"text":true')
   }
 
@@ -181,11 +196,13 @@ export class CollectionCalls {
     await this.searchIndex('create', field, `"kind":${vectorKind(options)}`)
   }
 
-  async dropVectorIndex(field: string): Promise<boolean> {
+  async dropVectorIndex(field: string, options?: never): Promise<boolean> {
+    refuseOptions(options)
     return this.searchIndex('drop', field, '"text":false')
   }
 
-  async listSearchIndexes(): Promise<object[]> {
+  async listSearchIndexes(options?: never): Promise<object[]> {
+    refuseOptions(options)
     const indexes = await this.scope.read<[string, object][]>(
       `{"listSearchIndexes":{${this.named}}}`,
     )
@@ -213,7 +230,8 @@ export class CollectionCalls {
     )
   }
 
-  async aggregate(pipeline: readonly unknown[]): Promise<unknown[]> {
+  async aggregate(pipeline: readonly unknown[], options?: never): Promise<unknown[]> {
+    refuseOptions(options)
     return this.scope.read(this.aggregation(pipeline))
   }
 
@@ -265,9 +283,10 @@ export class CollectionCalls {
   private writeValid<T>(
     documents: readonly unknown[],
     request: (valid: readonly unknown[]) => string,
+    mayInsert = true,
   ): Promise<T> {
     const body = then<readonly unknown[], string>(
-      this.schema ? validate(this.schema, documents) : documents,
+      this.schema ? validate(this.schema, documents, () => mayInsert) : documents,
       request,
     )
     // The schema can refuse while the write is still queued, or after a closed handle has.
@@ -290,7 +309,7 @@ export class CollectionCalls {
     return this.schema
       ? this.scope.writeJudged(
           `${request},"preview":true}}`,
-          judgeWith(this.schema),
+          judgeWith(this.schema, request),
           `${request}}}`,
         )
       : this.scope.write(`${request}}}`)
@@ -315,7 +334,7 @@ type Watch = (target: string, request: string, subscriber: Subscriber) => () => 
 /** A collection outside a transaction, which can also be subscribed to. */
 export class LiveCollectionCalls extends CollectionCalls {
   constructor(
-    private readonly watch: Watch,
+    readonly watch: Watch,
     ...rest: ConstructorParameters<typeof CollectionCalls>
   ) {
     super(...rest)
@@ -369,7 +388,7 @@ export class LiveCollectionCalls extends CollectionCalls {
       })
     } catch (error) {
       if (!options.onError || !(error instanceof TalaDBError)) throw error
-      onError(error)
+      notify(onError, error)
       return () => {}
     }
   }
