@@ -4,6 +4,7 @@ import { deleteDB, openDB, TalaDBError, type Database } from 'taladb'
 import type { Definition } from './definition'
 import type { Emitter } from './emitter'
 import { bound, TOP } from './keys'
+import { Origins } from './origins'
 import type { Source, Surroundings } from './source'
 import { Sources, type Opener } from './source-list'
 import { JOURNAL } from './sources/journal'
@@ -47,7 +48,7 @@ export class Session {
   private constructor(
     readonly db: Database,
     private readonly setup: Setup,
-    indexed: string[],
+    readonly origins: Origins,
   ) {
     this.stores = new Map(
       setup.definitions.map((definition) => [definition.name, new Store(db, definition)]),
@@ -59,7 +60,7 @@ export class Session {
       report: (store, changes) => setup.report(store.definition.name, changes),
       forget: (origin) => this.forget(origin),
     }
-    this.sources = new Sources(new Set(indexed), world, setup.options, setup.openers)
+    this.sources = new Sources(world, setup.options, setup.openers)
   }
 
   /** Also gives the tables that had to be built, and whether any had been built before. */
@@ -69,12 +70,7 @@ export class Session {
   ): Promise<{ session: Session; rebuilds: string[]; wasReset: boolean }> {
     const db = await openFile(name, true)
     try {
-      const indexed = await db.collection(SOURCES).find()
-      const session = new Session(
-        db,
-        setup,
-        indexed.map(({ _id }) => _id),
-      )
+      const session = new Session(db, setup, await Origins.load(db))
       const outcomes = await Promise.all([...session.stores.values()].map((store) => store.build()))
       const rebuilds = [...session.stores.keys()].filter((_, at) => outcomes[at] !== 'kept')
       return { session, rebuilds, wasReset: outcomes.includes('rebuilt') }
@@ -90,19 +86,11 @@ export class Session {
     return known?.isFollowed ? known : this.sources.get(given)
   }
 
-  async addSource(origin: string): Promise<void> {
-    if (this.sources.indexed.has(origin)) return
-    this.sources.indexed.add(origin)
-    await this.db.collection(SOURCES).replaceOne({ _id: origin }, {}, { upsert: true })
-  }
-
   async removeSource(origin: string): Promise<void> {
     const source = this.sources.find(origin)
     source?.stop()
-    this.sources.indexed.delete(origin)
-    const removed = this.db.collection(SOURCES).deleteOne({ _id: origin })
     await Promise.all([
-      removed,
+      this.origins.remove(origin),
       source ? source.inTurn(() => this.forget(origin)) : this.forget(origin),
     ])
   }

@@ -3,7 +3,7 @@
 import { TalaDBError, type Database } from 'taladb'
 import { Source, type Surroundings } from './source'
 import type { Archive, WebDBOptions } from './types'
-import { originOf, placeOf, type Place } from './urls'
+import { originOf } from './urls'
 
 /** Opens the URLs of one scheme. */
 export type Opener = (url: string, db: Database, options: WebDBOptions) => Archive
@@ -11,21 +11,11 @@ export type Opener = (url: string, db: Database, options: WebDBOptions) => Archi
 export class Sources {
   private readonly known = new Map<string, Source>()
 
-  /** `indexed` is the origins that are part of the data set. */
   constructor(
-    readonly indexed: Set<string>,
     private readonly world: Surroundings,
     private readonly options: WebDBOptions,
     private readonly openers: Record<string, Opener>,
   ) {}
-
-  origins(): Set<string> {
-    return new Set([...this.indexed, ...this.known.keys()])
-  }
-
-  placeOf(url: string): Place {
-    return placeOf(url, this.origins())
-  }
 
   /** An archive that is given takes the place of the one known for its URL. */
   get(given: string | Archive): Source {
@@ -50,7 +40,7 @@ export class Sources {
   }
 
   private open(origin: string): Archive {
-    const scheme = origin.slice(0, origin.indexOf(':') + 1).toLowerCase()
+    const scheme = origin.slice(0, origin.indexOf(':') + 1)
     const opener = this.openers[scheme]
     if (opener) return opener(origin, this.world.db, this.options)
     if (this.options.DatArchive) return new this.options.DatArchive(origin)

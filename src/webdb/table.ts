@@ -6,7 +6,7 @@ import { withMethods } from './records'
 import type { Session } from './session'
 import type { Changes, Store } from './store'
 import type { Archive, Edit, Key, TableDefinition, TableEvents, WebDBRecord } from './types'
-import { originOf, placeIn, placeOf } from './urls'
+import { originOf, placeIn, placeOf, unlessRefused } from './urls'
 import type { WhereClause } from './where'
 import { Writes } from './writes'
 
@@ -20,14 +20,13 @@ export class Table<T = AnyDocument> extends Emitter<TableEvents<T>> {
   constructor(
     readonly definition: Definition,
     private readonly session: () => Session,
-    private readonly origins: () => Iterable<string>,
+    private readonly origins: () => string[],
   ) {
     super()
     this.name = definition.name
     this.schema = definition.given as TableDefinition<T>
     const store = (): Store => session().stores.get(this.name)!
-    const writes = (): Writes =>
-      new Writes(store(), session().sources, session().turns, (changes) => this.report(changes))
+    const writes = (): Writes => new Writes(store(), session(), (changes) => this.report(changes))
     this.subject = { definition, store, writes }
   }
 
@@ -141,14 +140,5 @@ export class Table<T = AnyDocument> extends Emitter<TableEvents<T>> {
 
   private placeOf(url: string): ReturnType<typeof placeOf> | undefined {
     return unlessRefused(() => placeOf(url, this.origins()))
-  }
-}
-
-/** What cannot be a record's URL is simply no record's. */
-function unlessRefused<R>(locate: () => R): R | undefined {
-  try {
-    return locate()
-  } catch {
-    return undefined
   }
 }

@@ -6,7 +6,7 @@ import type { Opener } from './source-list'
 import { Table } from './table'
 import { Turns } from './turns'
 import type { Archive, TableDefinition, WebDBEvents, WebDBOptions } from './types'
-import { hostOf, originOf, placeIn } from './urls'
+import { hostOf, originOf, placeIn, unlessRefused } from './urls'
 
 const DEFAULT_NAME = 'webdb'
 const OPTIONS: Record<keyof WebDBOptions, string> = {
@@ -63,7 +63,7 @@ export class WebDBInstance extends Emitter<WebDBEvents> {
     if (typeof name !== 'string' || name === '') throw invalid("A table's name must be a string.")
     if (name in this || name === 'then')
       throw invalid(`"${name}" is taken, by a table or by WebDB itself. Choose another name.`)
-    const origins = (): Iterable<string> => state.session?.sources.origins() ?? []
+    const origins = (): string[] => state.session?.origins.all() ?? []
     const table = new Table(
       new Definition(name, definition as TableDefinition),
       () => this._session(),
@@ -122,9 +122,10 @@ export class WebDBInstance extends Emitter<WebDBEvents> {
     if (typeof watch !== 'boolean' || Object.keys(rest).length > 0)
       throw invalid('The only option is watch, true or false.')
     const session = this._session()
+    session.origins.checkApart([given].flat().map(originOf))
     const sources = [given].flat().map((source) => session.sources.get(source))
     await Promise.all(
-      sources.flatMap((source) => [session.addSource(source.origin), source.index(watch)]),
+      sources.flatMap((source) => [session.origins.add(source.origin, true), source.index(watch)]),
     )
   }
 
@@ -146,17 +147,16 @@ export class WebDBInstance extends Emitter<WebDBEvents> {
   async unindexFile(...file: FileRef): Promise<void> {
     // A site's own URL names no file, so there is nothing to remove.
     const url = originOf(file[0])
-    const isSite = url === hostOf(url) || this._session().sources.origins().has(url)
+    const isSite = url === hostOf(url) || this._session().origins.all().includes(url)
     if (file.length === 2 || !isSite) await this._changeFile(file, true)
   }
 
   listSources(): string[] {
-    return [...(this._state.session?.sources.indexed ?? [])]
+    return this._state.session?.origins.indexed() ?? []
   }
 
   isSource(source: SourceRef): boolean {
-    const url = typeof source === 'string' ? source : source?.url
-    return this.listSources().includes(String(url).replace(/\/+$/, ''))
+    return this.listSources().includes(unlessRefused(() => originOf(source)) ?? '')
   }
 
   /** The archive behind a URL, for reading and writing its files directly. */
@@ -164,12 +164,16 @@ export class WebDBInstance extends Emitter<WebDBEvents> {
     return this._session().sources.get(url).archive
   }
 
-  private _changeFile(file: FileRef, deleted: boolean): Promise<void> {
+  private async _changeFile(file: FileRef, deleted: boolean): Promise<void> {
     const session = this._session()
-    const { sources } = session
-    const { origin, path } =
-      file.length === 1 ? sources.placeOf(file[0]) : placeIn(originOf(file[0]), file[1])
-    return session.sourceFor(file.length === 1 ? origin : file[0]).changeFile(path, deleted)
+    const { origins } = session
+    const place = file.length === 1 ? origins.placeOf(file[0]) : placeIn(originOf(file[0]), file[1])
+    origins.checkFile(place)
+    const source = session.sourceFor(file.length === 1 ? place.origin : file[0])
+    await Promise.all([
+      deleted || origins.add(place.origin, false),
+      source.changeFile(place.path, deleted),
+    ])
   }
 
   private _session(): Session {

@@ -3,10 +3,9 @@
 import { TalaDBError, type AnyDocument } from 'taladb'
 import type { Entry } from './definition'
 import { checkRecord, copy, edited, isValid, parseFile, toFile, withMethods } from './records'
+import type { Session } from './session'
 import { isMissing, isNotFound, type Source } from './source'
-import type { Sources } from './source-list'
 import { isBadRecord, type Changes, type Store } from './store'
-import type { Turns } from './turns'
 import type { Edit } from './types'
 import { hostOf, type Place } from './urls'
 
@@ -20,11 +19,9 @@ function refuse(_: Entry, error: Error): never {
 }
 
 export class Writes {
-  /** `turns` keeps two changes of one record from losing each other. */
   constructor(
     private readonly store: Store,
-    private readonly sources: Sources,
-    private readonly turns: Turns,
+    private readonly session: Session,
     private readonly announce: (changes: Changes) => void,
   ) {}
 
@@ -63,7 +60,7 @@ export class Writes {
     write: (writes: Writes, url: string) => Promise<number>,
   ): Promise<number> {
     // A turn that nothing else shares, so that closing waits for all of the writes.
-    return this.turns.take(Symbol(), async () => {
+    return this.session.turns.take(Symbol(), async () => {
       const urls = await finding
       for (const source of new Set(urls.map((url) => this.target(url).source)))
         await source?.checkWritable()
@@ -78,8 +75,8 @@ export class Writes {
     if (typeof url !== 'string' || url === '')
       throw new TalaDBError('INVALID_ARGUMENT', "A record's URL must be a string.")
     if (definition.isHelper) return { url, origin: hostOf(url), path: '', source: undefined }
-    const place = this.sources.placeOf(url)
-    const source = this.sources.get(place.origin)
+    const place = this.session.origins.placeOf(url)
+    const source = this.session.sources.get(place.origin)
     if (definition.takes(place.path)) return { ...place, source }
     throw new TalaDBError(
       'INVALID_ARGUMENT',
@@ -91,7 +88,7 @@ export class Writes {
     const target = this.target(url)
     // Tables that take one file share its turns. A helper table's record is its own.
     const turn = JSON.stringify([target.source ? '' : this.store.definition.name, target.url])
-    return this.turns.take(turn, async () => {
+    return this.session.turns.take(turn, async () => {
       await target.source?.checkWritable()
       return work(target)
     })

@@ -126,6 +126,20 @@ describe('a folder', () => {
     await becomes(names, ['rook', 'tit'])
   })
 
+  test('is one source however it is spelled, and nothing outside it can be written', async () => {
+    save('../other/owl.json', 'owl')
+    await open()
+    await db.indexArchive(`file://localhost${root}/`)
+    expect([db.listSources(), await db.birds.count()]).toEqual([[url], 1])
+    const outside = pathToFileURL(at('../other/owl.json')).href
+    for (const call of ['put', 'update', 'upsert', 'delete'])
+      await expect(db.birds[call](outside, {})).rejects.toThrow('no known folder')
+    await expect(db.indexFile(outside)).rejects.toThrow('no known folder')
+    expect(fs.readFileSync(at('../other/owl.json'), 'utf8')).toBe('{"name":"owl"}')
+    await db.unindexArchive(url)
+    await expect(db.birds.put(`${url}/owl.json`, {})).rejects.toThrow('no known folder')
+  })
+
   test('misses nothing in a flood of changes, with the database inside it', async () => {
     await open({}, at('index.db'))
     for (let n = 0; n < 2500; n++) save(`${n}.json`, 'gull')

@@ -1,8 +1,8 @@
 // A writable archive kept in the WebDB's own file: local://<name>.
 
-import type { Collection, Database } from 'taladb'
+import { TalaDBError, type Collection, type Database } from 'taladb'
 import type { ActivityStream, Archive, HistoryEntry } from '../types'
-import { placeIn } from '../urls'
+import { hostOf, placeIn } from '../urls'
 import { notFound, withFolders } from './files'
 
 export const LOCAL_FILES = '_webdb_local_files'
@@ -24,6 +24,8 @@ export class LocalArchive implements Archive {
     readonly url: string,
     private readonly db: Database,
   ) {
+    if (url !== hostOf(url))
+      throw new TalaDBError('INVALID_ARGUMENT', `${url} is not local://<name>. Leave out the path.`)
     this.files = db.collection<Row>(LOCAL_FILES)
   }
 

@@ -129,3 +129,48 @@ test('a source that never answers holds up neither the others nor closing', asyn
   await webdb.close()
   equal(await indexing, undefined)
 })
+
+test('every spelling of a URL names the same source and the same record', async (t) => {
+  const site = 'https://notes.test/my%20notes/~%C3%A9'
+  const webdb = await opened(t, { items: {} })
+  await webdb.indexArchive(new MemoryArchive('HTTPS://Notes.test:443/my notes//x/../~é/'))
+  await webdb.items.put('https://notes.test/my notes/%7E%c3%a9/a b.json', { n: 1 })
+  equal([webdb.listSources(), await webdb.items.query().urls()], [[site], [`${site}/a%20b.json`]])
+  equal(await webdb.items.get('https://NOTES.test/my notes/~é/a b.json'), { n: 1 })
+  equal([webdb.isSource('https://notes.test/my notes/~é'), webdb.isSource(7)], [true, false])
+})
+
+test('a file of a site is refused until its source has been named, which is kept', async (t) => {
+  const [site, name] = [new MemoryArchive('https://notes.test/data', { '/a.json': {} }), t.path()]
+  const [url, tables] = [`${site.url}/a.json`, { items: { filePattern: '/a.json' } }]
+  const asked: string[] = []
+  const options = { fetch: (url: string) => Promise.reject(new Error(String(asked.push(url)))) }
+  const webdb = await opened(t, tables, name, options)
+  await webdb.items.listRecordFiles(site)
+  await rejects(webdb.indexFile(url), 'INVALID_ARGUMENT', 'indexFile(source, path)')
+  await webdb.indexFile(site, '/a.json')
+  equal([await webdb.items.update(url, { n: 1 }), webdb.listSources()], [1, []])
+  await webdb.close()
+  await webdb.open()
+  await webdb.unindexFile(url)
+  equal([await webdb.items.count(), asked], [0, []])
+})
+
+test('a source inside another is refused, and looking at one changes nothing', async (t) => {
+  const { webdb, items } = await indexed(t, { filePattern: '/sub/*.json' }, { '/sub/b.json': {} })
+  const inner = new MemoryArchive(`${HOME}/sub`, { '/b.json': {} })
+  await items.listRecordFiles(inner)
+  await rejects(webdb.indexArchive(inner), 'INVALID_ARGUMENT', 'lies inside')
+  await rejects(webdb.indexFile(inner, '/b.json'), 'INVALID_ARGUMENT', 'lies inside')
+  await webdb.unindexArchive(inner)
+  const url = `${inner.url}/b.json`
+  equal(
+    [items.isRecordFile(url), await items.update(url, {}), webdb.listSources()],
+    [true, 1, [HOME]],
+  )
+  await webdb.unindexArchive(HOME)
+  await rejects(webdb.indexArchive([HOME, inner]), 'INVALID_ARGUMENT', 'lies inside')
+  await webdb.indexArchive(inner)
+  await rejects(webdb.indexArchive(HOME), 'INVALID_ARGUMENT', 'lies inside')
+  await rejects(webdb.indexArchive('local://me/sub'), 'INVALID_ARGUMENT', 'local://<name>')
+})
