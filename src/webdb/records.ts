@@ -80,6 +80,11 @@ export function withMethods<T>({ record, url, origin, indexedAt }: Entry): WebDB
   }) as WebDBRecord<T>
 }
 
+/** Whether a record is one that a table gave. */
+export function hasMethods(record: object): boolean {
+  return typeof (record as Partial<WebDBRecord>).getRecordURL === 'function'
+}
+
 /** A copy that a callback may edit without touching the caller's own object. */
 export function copy<T>(value: T): T {
   if (Array.isArray(value)) return value.map(copy) as T

@@ -2,7 +2,16 @@
 
 import { TalaDBError, type AnyDocument } from 'taladb'
 import type { Entry } from './definition'
-import { checkRecord, copy, edited, isValid, parseFile, toFile, withMethods } from './records'
+import {
+  checkRecord,
+  copy,
+  edited,
+  hasMethods,
+  isValid,
+  parseFile,
+  toFile,
+  withMethods,
+} from './records'
 import type { Session } from './session'
 import { isMissing, isNotFound, type Source } from './source'
 import { isBadRecord, type Changes, type Store } from './store'
@@ -27,7 +36,8 @@ export class Writes {
 
   async put(url: string, record: unknown): Promise<string> {
     const own = copy(checkRecord(record))
-    return this.change(url, (target) => this.save(target, own))
+    const isPreprocessed = hasMethods(record as object)
+    return this.change(url, (target) => this.save(target, own, isPreprocessed))
   }
 
   async update(url: string, change: unknown, upsert: boolean): Promise<number> {
@@ -38,7 +48,7 @@ export class Writes {
     return this.change(url, async (target) => {
       const entry = await this.current(target, upsert)
       if (!entry && !upsert) return 0
-      await this.save(target, await edited(edit, entry && withMethods<AnyDocument>(entry)))
+      await this.save(target, copy(await edited(edit, entry && withMethods(entry))), true)
       return 1
     })
   }
@@ -122,10 +132,18 @@ export class Writes {
     )
   }
 
-  private async save({ source, url, origin, path }: Target, given: AnyDocument): Promise<string> {
+  /** `serialize` takes what `preprocess` gives, and neither need bear being run twice. */
+  private async save(
+    { source, url, origin, path }: Target,
+    given: AnyDocument,
+    isPreprocessed: boolean,
+  ): Promise<string> {
     const { serialize } = this.store.definition.given
     let text = ''
-    if (source) text = toFile(serialize ? await edited(serialize, await this.accept(given)) : given)
+    if (source)
+      text = toFile(
+        await edited(serialize, serialize && !isPreprocessed ? await this.accept(given) : given),
+      )
     // What is stored is what indexing the file would give, and it is judged before the file is written.
     const record = await this.accept(source ? parseFile(text) : given)
     const entry = { url, origin, indexedAt: Date.now(), record }

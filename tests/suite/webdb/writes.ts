@@ -116,3 +116,20 @@ test('closing finishes the writes that were asked for', async (t) => {
   equal(archive.json('/01.json'), { n: 1 })
   await rejects(items.put(A, {}), 'DATABASE_CLOSED')
 })
+
+test('serialize gets a record that was preprocessed once, and validate its file', async (t) => {
+  const definition = {
+    validate: (file: any) => typeof file.tags === 'string' && file.at > 0 && !('ms' in file),
+    preprocess: ({ at, tags }: any) => ({ ms: at * 1000, tags: tags.split(',') }),
+    serialize: ({ ms, tags }: any) => ({ at: ms / 1000, tags: tags.join() }),
+  }
+  const { items, archive } = await indexed(t, definition, { '/a.json': { at: 7, tags: 'a' } })
+  await items.update(A, { tags: ['a', 'b'] })
+  await items.query().update((record: any) => void record.tags.push('c'))
+  await items.put(A, await items.get(A))
+  await rejects(items.update(A, { ms: -1 }), 'VALIDATION_FAILED')
+  equal(archive.json('/a.json'), { at: 7, tags: 'a,b,c' })
+  equal(await items.get(A), { ms: 7000, tags: ['a', 'b', 'c'] })
+  await items.upsert(`${HOME}/b.json`, { ms: 2000, tags: ['x'] })
+  equal(archive.json('/b.json'), { at: 2, tags: 'x' })
+})
