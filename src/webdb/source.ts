@@ -4,9 +4,10 @@ import { TalaDBError, type Database } from 'taladb'
 import { warn } from '../warn'
 import type { Emitter } from './emitter'
 import { Indexer } from './indexer'
+import { ON_INDEX_FILE, type HookedArchive } from './sources/hooks'
 import type { Changes, Store } from './store'
 import { Turns } from './turns'
-import type { ActivityStream, Archive, WebDBEvents } from './types'
+import type { ActivityStream, WebDBEvents } from './types'
 
 const FIRST_RETRY_MS = 500
 const LONGEST_RETRY_MS = 30_000
@@ -55,7 +56,7 @@ export class Source {
 
   constructor(
     readonly origin: string,
-    readonly archive: Archive,
+    readonly archive: HookedArchive,
     private readonly world: Surroundings,
   ) {}
 
@@ -87,8 +88,9 @@ export class Source {
   }
 
   changeFile(path: string, deleted: boolean): Promise<void> {
-    return this.inTurn(() => {
+    return this.inTurn(async () => {
       this.written.delete(path)
+      if (!deleted) await this.archive[ON_INDEX_FILE]?.(path)
       return new Indexer(this, this.world, () => false).changeFile(path, deleted)
     })
   }

@@ -140,6 +140,18 @@ describe('a folder', () => {
     await expect(db.birds.put(`${url}/owl.json`, {})).rejects.toThrow('no known folder')
   })
 
+  test('loses the record of a file that goes before any listing has seen it', async () => {
+    await open()
+    await db.indexArchive(url, { watch: false })
+    await db.birds.put(`${url}/owl.json`, { name: 'owl' })
+    save('rook.json', 'rook')
+    await db.indexFile(`${url}/rook.json`)
+    expect(await names()).toEqual(['owl', 'rook', 'wren'])
+    for (const path of ['owl.json', 'rook.json']) fs.rmSync(at(path))
+    await open()
+    expect(await names()).toEqual(['wren'])
+  })
+
   test('misses nothing in a flood of changes, with the database inside it', async () => {
     await open({}, at('index.db'))
     for (let n = 0; n < 2500; n++) save(`${n}.json`, 'gull')

@@ -6,15 +6,18 @@ import { TalaDBError, type Database } from 'taladb'
 import { messageOf } from '../../../errors'
 import { warn } from '../../../warn'
 import { Turns } from '../../turns'
-import type { ActivityStream, Archive, HistoryEntry, WebDBOptions } from '../../types'
+import type { ActivityStream, HistoryEntry, WebDBOptions } from '../../types'
 import { placeIn } from '../../urls'
 import { activity, pollDelay, unreachable, withFolders } from '../files'
+import { ON_INDEX_FILE, type HookedArchive } from '../hooks'
 import { Journal, ROOT, type Listing } from '../journal'
 import { Disk, Findings, isAbsent, isIgnored } from './disk'
 import { Watcher } from './watcher'
 
 /** No event tells that a folder above this one has moved, or that a disk was mounted over it. */
 const ROOT_CHECK_MS = 1000
+/** No file has this stamp, so the next listing finds the file changed or gone. */
+const UNLISTED = 'unlisted'
 
 function folderAt(url: string): string {
   try {
@@ -28,7 +31,7 @@ function folderAt(url: string): string {
   )
 }
 
-export class FolderArchive implements Archive {
+export class FolderArchive implements HookedArchive {
   private readonly disk: Disk
   private readonly journal: Journal
   private readonly pollMs: number
@@ -81,8 +84,11 @@ export class FolderArchive implements Archive {
     }
   }
 
-  writeFile(path: string, text: string): Promise<void> {
-    return this.change(path, (checked) => this.disk.write(checked, text))
+  async writeFile(path: string, text: string): Promise<void> {
+    await this.change(path, async (checked) => {
+      await this.disk.write(checked, text)
+      await this.note(checked)
+    })
   }
 
   unlink(path: string): Promise<void> {
@@ -116,6 +122,21 @@ export class FolderArchive implements Archive {
         watcher.close()
         this.watchers.delete(watcher)
       }
+    })
+  }
+
+  async [ON_INDEX_FILE](path: string): Promise<void> {
+    await this.checkPresent()
+    await this.note(path)
+    this.watchers.forEach((watcher) => watcher.touch(path))
+  }
+
+  /** History can tell of a file's removal only if the journal knew the file. */
+  private note(path: string): Promise<void> {
+    return this.turns.take('', async () => {
+      if (await this.journal.stampOf(path)) return
+      const only = { paths: [path], folders: [] }
+      await this.journal.record({ files: new Map([[path, UNLISTED]]), only })
     })
   }
 
