@@ -2,11 +2,11 @@ import { TalaDBError } from 'taladb'
 import type { Definition, Entry } from './definition'
 import { encodeKey, EVERYTHING } from './keys'
 import { withMethods } from './records'
-import { countScan, keyIn, readScan, type Scan, type Selection } from './scan'
+import { countScan, isInScan, keyIn, readScan, type Scan, type Selection } from './scan'
 import type { Store } from './store'
 import type { Edit, Key, WebDBRecord } from './types'
 import { WhereClause } from './where'
-import type { Writes } from './writes'
+import type { Match, Writes } from './writes'
 
 type Test<T> = (record: WebDBRecord<T>) => unknown
 
@@ -135,17 +135,31 @@ export class Query<T> {
 
   /** Each of these gives the number of records written, and writes none if any is read-only. */
   async put(record: T): Promise<number> {
-    return this.table
-      .writes()
-      .each(this.urls(), (writes, url) => writes.put(url, record).then(() => 1))
+    const writes = this.table.writes()
+    return writes.each(this.matches(), writes.putting(record))
   }
 
   async update(change: Partial<T> | Edit<T, WebDBRecord<T>>): Promise<number> {
-    return this.table.writes().each(this.urls(), (writes, url) => writes.update(url, change, false))
+    const writes = this.table.writes()
+    return writes.each(this.matches(), writes.updating(change, false))
   }
 
   async delete(): Promise<number> {
-    return this.table.writes().each(this.urls(), (writes, url) => writes.delete(url))
+    const writes = this.table.writes()
+    return writes.each(this.matches(), writes.deleting())
+  }
+
+  private matches(): Promise<Match[]> {
+    const { scan, filters } = this
+    // A filter may keep state, so it is asked again only about a record that has changed.
+    const textOf = ({ record }: Entry): string => (filters.length > 0 ? JSON.stringify(record) : '')
+    return this.collect((found) => {
+      const text = textOf(found)
+      const holds = async (entry: Entry): Promise<boolean> =>
+        isInScan(scan, entry) &&
+        (textOf(entry) === text || !(await someGives(false, filters, withMethods<T>(entry))))
+      return { url: found.url, holds }
+    })
   }
 
   /** An earlier condition still holds when another index takes over the order. */

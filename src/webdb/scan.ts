@@ -57,6 +57,17 @@ function filterOf({ order, within }: Scan, ranges?: Range[]): AnyDocument {
   return { $and: [inRanges(order, ranges), ...within.map((selection) => inRanges(selection))] }
 }
 
+function holds(ranges: Range[], stored: string): boolean {
+  return ranges.some(([low, high]) => low <= stored && stored < high)
+}
+
+/** Whether a record that the engine found still lies in the scan. */
+export function isInScan({ order, within }: Scan, entry: Entry): boolean {
+  return [order, ...within].every(({ index, folded, ranges }) =>
+    storedKeys(index, entry, folded).some(({ stored }) => holds(ranges, stored)),
+  )
+}
+
 /** The key by which a record has its place in a selection: its least one in the ranges. */
 export function keyIn(
   { index, folded, ranges }: Selection,
@@ -64,7 +75,7 @@ export function keyIn(
 ): { key: unknown; stored: string } {
   const keys = storedKeys(index, entry, folded).sort((a, b) => compare(a.stored, b.stored))
   if (keys.length === 1) return keys[0]!
-  return keys.find(({ stored }) => ranges.some(([low, high]) => low <= stored && stored < high))!
+  return keys.find(({ stored }) => holds(ranges, stored))!
 }
 
 export async function countScan(store: Store, scan: Scan): Promise<number> {

@@ -83,25 +83,28 @@ export class Table<T = AnyDocument> extends Emitter<TableEvents<T>> {
 
   /** Replaces or makes the record, and gives its URL. */
   async put(url: string, record: T): Promise<string> {
-    return this.subject.writes().put(url, record)
+    const writes = this.subject.writes()
+    return (await writes.one(url, writes.putting(record))).url
   }
 
   /** Gives 1, or 0 if there is no such record. */
   async update(url: string, change: Partial<T> | Edit<T, WebDBRecord<T>>): Promise<number> {
-    return this.subject.writes().update(url, change, false)
+    const writes = this.subject.writes()
+    return (await writes.one(url, writes.updating(change, false))).count
   }
 
   async upsert(
     url: string,
     change: Partial<T> | Edit<T, WebDBRecord<T> | undefined>,
   ): Promise<number> {
-    return this.subject.writes().update(url, change, true)
+    const writes = this.subject.writes()
+    return (await writes.one(url, writes.updating(change, true))).count
   }
 
   /** Gives 1, or 0 if there is no such record. */
   async delete(url: string | undefined): Promise<number> {
     const writes = this.subject.writes()
-    return url === undefined || url === null ? 0 : writes.delete(url)
+    return url === undefined || url === null ? 0 : (await writes.one(url, writes.deleting())).count
   }
 
   isRecordFile(url: string): boolean {

@@ -23,6 +23,15 @@ interface Target extends Place {
   source: Source | undefined
 }
 
+/** A change of one record, to be made in its turn. It gives the number of records written. */
+type Write = (target: Target) => Promise<number>
+
+/** A record that a query found, and a test of whether it would be found as it is now. */
+export interface Match {
+  url: string
+  holds(entry: Entry): Promise<boolean>
+}
+
 function refuse(_: Entry, error: Error): never {
   throw error
 }
@@ -34,48 +43,52 @@ export class Writes {
     private readonly announce: (changes: Changes) => void,
   ) {}
 
-  async put(url: string, record: unknown): Promise<string> {
+  putting(record: unknown): Write {
     const own = copy(checkRecord(record))
     const isPreprocessed = hasMethods(record as object)
-    return this.change(url, (target) => this.save(target, own, isPreprocessed))
+    return (target) => this.save(target, copy(own), isPreprocessed)
   }
 
-  async update(url: string, change: unknown, upsert: boolean): Promise<number> {
+  updating(change: unknown, upsert: boolean): Write {
     const fields = typeof change === 'function' ? undefined : copy(checkRecord(change))
     const edit = fields
       ? (record: object | undefined) => ({ ...record, ...fields })
       : (change as Edit<object, never>)
-    return this.change(url, async (target) => {
+    return async (target) => {
       const entry = await this.current(target, upsert)
       if (!entry && !upsert) return 0
-      await this.save(target, copy(await edited(edit, entry && withMethods(entry))), true)
-      return 1
-    })
+      return this.save(target, copy(await edited(edit, entry && withMethods(entry))), true)
+    }
   }
 
-  async delete(url: string): Promise<number> {
-    return this.change(url, async (target) => {
-      if (!(await this.store.get(target.url))) return 0
-      const remove = (): Promise<void> => this.commit([], [target.url])
-      await (target.source
-        ? target.source.write(target.path, undefined, this.store, remove)
-        : remove())
+  deleting(): Write {
+    return async ({ source, url, path }) => {
+      if (!(await this.store.get(url))) return 0
+      const remove = (): Promise<void> => this.commit([], [url])
+      await (source ? source.write(path, undefined, this.store, remove) : remove())
       return 1
-    })
+    }
   }
 
-  /** Writes to each URL in turn, having made sure that all can be written. */
-  each(
-    finding: Promise<string[]>,
-    write: (writes: Writes, url: string) => Promise<number>,
-  ): Promise<number> {
+  async one(url: string, write: Write): Promise<{ url: string; count: number }> {
+    const target = this.target(url)
+    return { url: target.url, count: await this.inTurn(target, write) }
+  }
+
+  /** Writes each record that still matches in its turn, having made sure that all can be written. */
+  each(finding: Promise<Match[]>, write: Write): Promise<number> {
     // A turn that nothing else shares, so that closing waits for all of the writes.
     return this.session.turns.take(Symbol(), async () => {
-      const urls = await finding
-      for (const source of new Set(urls.map((url) => this.target(url).source)))
+      const matches = (await finding).map((match) => ({ match, target: this.target(match.url) }))
+      for (const source of new Set(matches.map(({ target }) => target.source)))
         await source?.checkWritable()
       let count = 0
-      for (const url of urls) count += await write(this, url)
+      for (const { match, target } of matches) {
+        count += await this.inTurn(target, async () => {
+          const entry = await this.store.get(target.url)
+          return entry && (await match.holds(entry)) ? write(target) : 0
+        })
+      }
       return count
     })
   }
@@ -94,13 +107,12 @@ export class Writes {
     )
   }
 
-  private change<R>(url: string, work: (target: Target) => Promise<R>): Promise<R> {
-    const target = this.target(url)
+  private inTurn(target: Target, write: Write): Promise<number> {
     // Tables that take one file share its turns. A helper table's record is its own.
     const turn = JSON.stringify([target.source ? '' : this.store.definition.name, target.url])
     return this.session.turns.take(turn, async () => {
       await target.source?.checkWritable()
-      return work(target)
+      return write(target)
     })
   }
 
@@ -137,7 +149,7 @@ export class Writes {
     { source, url, origin, path }: Target,
     given: AnyDocument,
     isPreprocessed: boolean,
-  ): Promise<string> {
+  ): Promise<number> {
     const { serialize } = this.store.definition.given
     let text = ''
     if (source)
@@ -150,7 +162,7 @@ export class Writes {
     if (source) await this.rehearse(entry)
     const keep = (): Promise<void> => this.commit([entry], [])
     await (source ? source.write(path, text, this.store, keep) : keep())
-    return url
+    return 1
   }
 
   /** Stores an entry and rolls back, so that one the engine refuses never reaches its file. */

@@ -133,3 +133,25 @@ test('serialize gets a record that was preprocessed once, and validate its file'
   await items.upsert(`${HOME}/b.json`, { ms: 2000, tags: ['x'] })
   equal(archive.json('/b.json'), { at: 2, tags: 'x' })
 })
+
+test('a query writes only the records that still match when their turn comes', async (t) => {
+  const { items } = await indexed(t, { index: 'state' })
+  const queries = [
+    () => items.where('state').equals('new'),
+    () => items.where('state').equalsIgnoreCase('NEW').orderBy('url'),
+    () => items.filter((record: any) => record.state === 'new'),
+  ]
+  for (const query of queries) {
+    for (const method of ['put', 'update', 'delete']) {
+      await items.put(A, { state: 'new' })
+      const writes = [items.update(A, { state: 'kept' }), query()[method]({ state: 'lost' })]
+      equal([await Promise.all(writes), await items.get(A)], [[1, 0], { state: 'kept' }])
+    }
+    await items.put(A, { state: 'new' })
+    const claims = await Promise.all(times(2, () => query().update({ state: 'taken' })))
+    equal(claims.sort(), [0, 1])
+  }
+  let asked = 0
+  equal(await items.filter(() => ++asked === 1).update({}), 1)
+  equal(await Promise.all([items.delete(A), items.query().put({})]), [1, 0])
+})
