@@ -97,3 +97,17 @@ test('an owner writes through a table, and bad files are skipped', async (t) => 
   assert.equal(await drive.get('/wren.json'), null)
   assert.deepEqual((await archive.readdir()).slice(-2), ['night', 'night/owl.json'])
 })
+
+test('a drive opened by its URL is read again after closing or deleting', async (t) => {
+  const { db, url, put, names, connect } = await setUp(t)
+  connect()
+  const expected = []
+  for (const end of ['close', 'delete', 'close']) {
+    expected.push(`wren ${expected.length}`)
+    await put(expected.at(-1))
+    await db.indexArchive(url)
+    await becomes(names, expected)
+    await db[end]()
+    await db.open()
+  }
+})

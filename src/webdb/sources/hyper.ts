@@ -15,6 +15,7 @@ export interface Hyperdrive {
   readonly id: string | null
   readonly version: number
   readonly writable: boolean
+  readonly closing?: Promise<unknown> | null
   readonly core: {
     readonly length: number
     update(options: { wait: boolean }): Promise<unknown>
@@ -51,11 +52,16 @@ export class HyperArchive implements Archive {
     open: (key: string) => Hyperdrive,
     options: Omit<HyperOptions, 'url'> = {},
   ): new (url: string) => HyperArchive {
+    // A second drive on a key waits until the first is closed, so each is kept for the next WebDB.
+    const drives = new Map<string, Hyperdrive>()
     return class extends HyperArchive {
       constructor(url: string) {
         const key = /^hyper:\/\/([^/]+)$/.exec(url)?.[1]
         if (!key) throw new TalaDBError('INVALID_ARGUMENT', `${url} is not hyper://<key>.`)
-        super(open(key), { ...options, url })
+        const known = drives.get(key)
+        const drive = known && !known.closing ? known : open(key)
+        super(drive, { ...options, url })
+        drives.set(key, drive)
       }
     }
   }
