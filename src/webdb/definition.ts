@@ -30,6 +30,11 @@ const OPTIONS: Record<keyof TableDefinition, string | undefined> = {
   version: undefined,
 }
 
+/** Arrays in a compound index multiply, so a small file could fill the memory with keys. */
+const MOST_TUPLES = 100_000
+/** The engine's limit on a document. Tuples that repeat a long text must not be built past it. */
+const MOST_KEY_CHARACTERS = 16 * 1024 * 1024
+
 function listOf<T>(value: T | readonly T[] | undefined): T[] {
   return value === undefined ? [] : Array.isArray(value) ? [...(value as T[])] : [value as T]
 }
@@ -51,6 +56,11 @@ function keysAt(entry: Entry, parts: string[]): unknown[] {
     part.startsWith('*') ? listOf(valueAt(entry, part.slice(1))) : [valueAt(entry, part)],
   )
   if (choices.length === 1) return choices[0]!
+  if (choices.reduce((count, { length }) => count * Math.max(length, 1), 1) > MOST_TUPLES)
+    throw new TalaDBError(
+      'LIMIT_EXCEEDED',
+      `The record has over 100,000 keys in "${parts.join('+')}".`,
+    )
   return choices.reduce<unknown[][]>(
     (tuples, values) => tuples.flatMap((tuple) => values.map((value) => [...tuple, value])),
     [[]],
@@ -170,12 +180,19 @@ export function storedKeys(
   folded: boolean,
 ): { key: unknown; stored: string }[] {
   const suffix = encodeText(entry.url)
+  let characters = 0
   return index.keysOf(entry).flatMap((key) => {
     const encoded = folded
       ? typeof key === 'string'
         ? encodeKey(fold(key))
         : undefined
       : encodeKey(key)
-    return encoded === undefined ? [] : [{ key, stored: encoded + suffix }]
+    if (encoded === undefined) return []
+    if ((characters += encoded.length) > MOST_KEY_CHARACTERS)
+      throw new TalaDBError(
+        'LIMIT_EXCEEDED',
+        `The record's keys in "${index.name}" are over 16 MiB.`,
+      )
+    return [{ key, stored: encoded + suffix }]
   })
 }

@@ -8,6 +8,8 @@ import { TalaDBError } from 'taladb'
 /** Greater than any character of a key. */
 export const TOP = '\u{10ffff}'
 const END = '\0'
+/** The engine's limit on nesting. It refuses a record that holds a deeper array. */
+const DEEPEST = 100
 
 /** From `low`, inclusive, to `high`, exclusive. */
 export type Range = readonly [low: string, high: string]
@@ -38,7 +40,7 @@ export function encodeText(text: string): string {
 }
 
 /** Undefined for what is no key, such as null or an object. No key is a prefix of another. */
-export function encodeKey(key: unknown): string | undefined {
+export function encodeKey(key: unknown, depth = 0): string | undefined {
   if (typeof key === 'string') return `4${encodeText(key)}${END}`
   if (typeof key === 'boolean') return key ? '11' : '10'
   // As bounds, the infinities lie beyond keys of every type.
@@ -46,7 +48,8 @@ export function encodeKey(key: unknown): string | undefined {
   if (key === Infinity) return '9'
   if (typeof key === 'number') return Number.isNaN(key) ? undefined : `2${encodeNumber(key)}`
   if (Array.isArray(key)) {
-    const parts = Array.from(key, encodeKey)
+    if (depth > DEEPEST) return undefined
+    const parts = Array.from(key, (part) => encodeKey(part, depth + 1))
     return parts.includes(undefined) ? undefined : `5${parts.join('')}${END}`
   }
   const ms = Object.prototype.toString.call(key) === '[object Date]' ? Number(key) : NaN

@@ -1,5 +1,6 @@
 import { equal, rejects } from '../harness/assert'
 import { topic } from '../harness/case'
+import { times } from '../harness/documents'
 import { failure, MemoryArchive, opening } from './archive'
 import { found, HOME, indexed, opened } from './setup'
 
@@ -90,6 +91,9 @@ test('bad files are skipped and reported, and the rest are indexed', async (t) =
     '/huge.json': `{"a":"${'x'.repeat(8 * 1024 * 1024)}"}`,
     '/wide.json': `{"a":"${'木'.repeat(3 * 1024 * 1024)}"}`,
     '/deep.json': `${'{"a":'.repeat(200)}0${'}'.repeat(200)}`,
+    '/deep-key.json': `{"a":${'['.repeat(20_000)}${']'.repeat(20_000)}}`,
+    '/many-keys.json': { b: times(20_000, String), c: times(20_000, String) },
+    '/long-keys.json': { b: 'x'.repeat(2 ** 20), c: times(20_000, String) },
     '/infinite.json': '{"a":1e999}',
     '/x/../../out.json': '{}',
     '/thrown.json': '{"fail":true}',
@@ -100,7 +104,7 @@ test('bad files are skipped and reported, and the rest are indexed', async (t) =
   const good = { '/bom.json': '\ufeff{}', '/long.json': { a: 'y'.repeat(100_000) } }
   const { items, errors, archive } = await indexed(
     t,
-    { index: 'a', preprocess, filePattern: /json$/ },
+    { index: ['a', '*b+*c'], preprocess, filePattern: /json$/ },
     { ...bad, ...good },
   )
   equal(await found(items.query()), 'bom long')
