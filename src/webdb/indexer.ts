@@ -2,9 +2,10 @@
 
 import { TalaDBError, type AnyDocument, type Database } from 'taladb'
 import { messageOf } from '../errors'
+import { isMissing, isNotFound, readIfPresent, readText } from './archive-calls'
 import type { Definition, Entry } from './definition'
 import { edited, isValid, parseFile } from './records'
-import { isMissing, isNotFound, type Source, type Surroundings } from './source'
+import type { Source, Surroundings } from './source'
 import { isBadRecord, PROGRESS, type Changes, type Store } from './store'
 import { placeIn, type Place } from './urls'
 
@@ -84,7 +85,20 @@ export class Indexer {
   /** Indexes one file, or removes its records, apart from the source's history. */
   async changeFile(path: string, deleted: boolean): Promise<void> {
     const stores = this.world.stores.filter(({ definition }) => definition.takes(path))
-    if (stores.length > 0) await this.read({ path, version: 0, deleted, stores })
+    if (stores.length === 0) return
+    let text: string | undefined
+    try {
+      if (!deleted) text = await readIfPresent(this.source.archive, path)
+    } catch (error) {
+      if (!isBadRecord(error)) throw error
+      this.skip(path, error)
+    }
+    await this.storeFile(path, text, stores)
+  }
+
+  /** Makes these tables' records of one file fit its text, or with none removes them. */
+  async storeFile(path: string, text: string | undefined, stores: Store[]): Promise<void> {
+    await this.collect(placeIn(this.source.origin, path), text, stores)
     await this.save(0)
   }
 
@@ -138,29 +152,36 @@ export class Indexer {
     }
     let text: string | undefined
     try {
-      text = deleted ? undefined : String(await this.source.archive.readFile(path))
+      text = deleted ? undefined : await readText(this.source.archive, path)
     } catch (error) {
       const isFinal = isNotFound(error) || isBadRecord(error)
-      if (isMissing(error) || (!isFinal && this.progress.size === 0)) throw error
+      if (isMissing(error)) throw error
       if (!isNotFound(error)) this.skip(path, error)
       // The record stays as it is, and the next pass asks for the file again.
       if (!isFinal) return stores.forEach((store) => this.markUnread(store, path, true))
     }
-    this.characters += text?.length ?? 0
+    for (const store of stores) this.markUnread(store, path, false)
     const written = this.source.takeWritten(path)
+    const due = stores.filter((store) => written?.store !== store || written.text !== text)
+    await this.collect(place, text, due)
+  }
+
+  private async collect(
+    { url, origin, path }: Place,
+    text: string | undefined,
+    stores: Store[],
+  ): Promise<void> {
+    this.characters += text?.length ?? 0
     let isReported = false
     for (const store of stores) {
-      this.markUnread(store, path, false)
-      if (written?.store === store && written.text === text) continue
       const record = await this.recordOf(store.definition, text).catch((error: unknown) => {
         if (!isReported) this.skip(path, error)
         isReported = true
       })
       const batch = this.batches.get(store) ?? { entries: [], gone: [] }
       this.batches.set(store, batch)
-      if (record)
-        batch.entries.push({ url: place.url, origin: place.origin, indexedAt: Date.now(), record })
-      else batch.gone.push(place.url)
+      if (record) batch.entries.push({ url, origin, indexedAt: Date.now(), record })
+      else batch.gone.push(url)
     }
   }
 

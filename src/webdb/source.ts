@@ -2,6 +2,7 @@
 
 import { TalaDBError, type Database } from 'taladb'
 import { warn } from '../warn'
+import { isMissing, unlessAbsent } from './archive-calls'
 import type { Emitter } from './emitter'
 import { Indexer } from './indexer'
 import { ON_INDEX_FILE, type HookedArchive } from './sources/hooks'
@@ -20,18 +21,6 @@ export interface Surroundings {
   report(store: Store, changes: Changes): void
   /** Removes an origin's records, and what is known of how far they were read. */
   forget(origin: string): Promise<void>
-}
-
-export function isMissing(error: unknown): boolean {
-  return (error as Error | undefined)?.name === 'TimeoutError'
-}
-
-export function isNotFound(error: unknown): boolean {
-  const { name, code, notFound } = {
-    ...(error as object),
-    name: (error as Error | undefined)?.name,
-  } as Record<string, unknown>
-  return name === 'NotFoundError' || code === 'ENOENT' || notFound === true
 }
 
 /** A stretch of following the source, from `index` to `stop`. */
@@ -112,14 +101,10 @@ export class Source {
     keep: () => Promise<void>,
   ): Promise<void> {
     return this.inTurn(async () => {
-      if (text !== undefined) await this.archive.writeFile(path, text)
-      else
-        await this.archive
-          .unlink(path)
-          .catch((error: unknown) =>
-            isNotFound(error) ? undefined : Promise.reject(error as Error),
-          )
-      await this.archive.commit?.()
+      const { archive } = this
+      if (text !== undefined) await archive.writeFile(path, text)
+      else await unlessAbsent(archive, path, () => archive.unlink(path))
+      await archive.commit?.()
       await keep()
       if (this.run?.watches) this.written.set(path, { text, store })
     })

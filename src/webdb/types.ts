@@ -21,6 +21,7 @@ export interface Archive {
   getInfo(): Promise<{ version: number; isOwner: boolean }>
   /** Oldest first. Versions count from 1, and `end` is exclusive. */
   history(range: { start: number; end: number }): Promise<HistoryEntry[]>
+  /** Bytes are taken too, as UTF-8. */
   readFile(path: string): Promise<string>
   writeFile(path: string, text: string): Promise<unknown>
   unlink(path: string): Promise<unknown>

@@ -1,6 +1,7 @@
 // A table's writes: to the source's file first, and then to the stored record.
 
 import { TalaDBError, type AnyDocument } from 'taladb'
+import { readIfPresent } from './archive-calls'
 import type { Entry } from './definition'
 import {
   checkRecord,
@@ -13,8 +14,8 @@ import {
   withMethods,
 } from './records'
 import type { Session } from './session'
-import { isMissing, isNotFound, type Source } from './source'
-import { isBadRecord, type Changes, type Store } from './store'
+import type { Source } from './source'
+import type { Changes, Store } from './store'
 import type { Edit } from './types'
 import { hostOf, type Place } from './urls'
 
@@ -123,14 +124,8 @@ export class Writes {
   ): Promise<Entry | undefined> {
     const stored = await this.store.get(url)
     if (!source || (!stored && !unindexedToo)) return stored
-    const text = await source.archive.readFile(path).catch(async (error: unknown) => {
-      if (isNotFound(error)) return
-      if (isMissing(error) || isBadRecord(error)) throw error
-      // Archives have no common way of saying that a file does not exist, so the listing decides.
-      const names = await source.archive.readdir('/', { recursive: true })
-      if (names.includes(path.slice(1))) throw error
-    })
-    if (typeof text !== 'string') return undefined
+    const text = await readIfPresent(source.archive, path)
+    if (text === undefined) return undefined
     const record = await edited(this.store.definition.given.preprocess, parseFile(text))
     return { url, origin, indexedAt: stored?.indexedAt ?? Date.now(), record }
   }

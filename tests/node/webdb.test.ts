@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs'
 import { spawnSync } from 'node:child_process'
 import { dirname, join } from 'node:path'
 import { pathToFileURL } from 'node:url'
+import { equal } from '../suite/harness/assert'
 import { found, HOME, indexed, defined, numbered } from '../suite/webdb/setup'
 import { testsOnNode } from '../support/node-host'
 
@@ -21,6 +22,19 @@ test('a compiled JSON Schema validates, and a change to it rebuilds the table', 
   await webdb.close()
   expect(await defined(t, { items: treesOf(0) }, name).open()).toEqual({ rebuilds: [] })
   expect(await defined(t, { items: treesOf(5) }, name).open()).toEqual({ rebuilds: ['items'] })
+})
+
+test('an archive may give a Buffer or other bytes for a file', async (t) => {
+  const { items, archive, webdb } = await indexed(t, {})
+  await webdb.indexArchive(HOME, { watch: false })
+  for (const bytesOf of [Buffer.from, (text) => new TextEncoder().encode(text)]) {
+    archive.readFile = async (path) => bytesOf(archive.files.get(path))
+    archive.set('/a.json', { name: 'é' })
+    await webdb.indexArchive(HOME, { watch: false })
+    equal(await items.toArray(), [{ name: 'é' }])
+    await items.upsert(`${HOME}/a.json`, { n: 1 })
+    equal(archive.json('/a.json'), { name: 'é', n: 1 })
+  }
 })
 
 test('the default name is "webdb", and an ES module ends once its WebDB is closed', async (t) => {

@@ -155,3 +155,21 @@ test('a query writes only the records that still match when their turn comes', a
   equal(await items.filter(() => ++asked === 1).update({}), 1)
   equal(await Promise.all([items.delete(A), items.query().put({})]), [1, 0])
 })
+
+test('an archive may be synchronous, and tell of an absent file in its own way', async (t) => {
+  const { items, archive, webdb } = await indexed(t, {}, numbered([{ n: 0 }, {}, {}]))
+  await webdb.indexArchive(HOME, { watch: false })
+  const check = (path: string) => {
+    if (!archive.files.has(path)) throw failure('Error')
+    return path
+  }
+  Object.assign(archive, {
+    readFile: (path: string) => archive.files.get(check(path)),
+    unlink: (path: string) => archive.set(check(path), undefined),
+  })
+  await items.update(`${HOME}/00.json`, { m: 1 })
+  equal(archive.json('/00.json'), { n: 0, m: 1 })
+  for (const path of ['/01.json', '/02.json']) archive.set(path, undefined)
+  await webdb.indexFile(`${HOME}/01.json`)
+  equal([await items.query().delete(), await items.count(), archive.files.size], [2, 0, 0])
+})
