@@ -17,7 +17,7 @@ const BATCH_CHARACTERS = 4 * 1024 * 1024
 /** How far a table has read a source, and the files that could not be read on the way. */
 interface Progress {
   version: number
-  unread: string[]
+  unread: Set<string>
 }
 
 interface FileChange {
@@ -37,6 +37,8 @@ interface Batch {
 export class Indexer {
   private batches = new Map<Store, Batch>()
   private characters = 0
+  /** The errors of the reads that timed out. */
+  private readonly misses: unknown[] = []
   private readonly progress = new Map<Store, Progress>()
   private readonly db: Database
 
@@ -62,23 +64,11 @@ export class Indexer {
     if (this.stopped()) return
     if (from < version) this.world.events.announce('source-indexing', origin, from, version)
 
-    let done = 0
-    for (let at = 0; at < changes.length && !this.stopped(); at += READS_AT_ONCE) {
-      const some = changes.slice(at, at + READS_AT_ONCE)
-      await Promise.all(some.map((change) => this.read(change)))
-      const next = at + some.length
-      // A commit rewrites pages all over each index, so batches grow with the table.
-      const most = Math.min(Math.max(FIRST_BATCH_FILES, done), BATCH_FILES)
-      if (next < changes.length && next - done < most && this.characters < BATCH_CHARACTERS)
-        continue
-      // Files come in the order of their last change, so all up to this version are in.
-      await this.save(next < changes.length ? changes[next]!.version - 1 : version)
-      while (done < next && !this.stopped())
-        this.world.events.announce('source-index-progress', origin, ++done, changes.length)
-    }
+    const tried = await this.readAll(changes, version)
     if (changes.length === 0 && from < version) await this.save(version)
     if (this.stopped()) return
-    if (changes.length > 0) this.world.events.announce('indexes-updated', origin, version)
+    if (tried > this.misses.length) this.world.events.announce('indexes-updated', origin, version)
+    if (this.misses.length > 0) throw this.misses[0]
     this.world.events.announce('source-indexed', origin, version)
   }
 
@@ -105,9 +95,9 @@ export class Indexer {
   private async loadProgress(): Promise<Progress[]> {
     for (const store of this.world.stores.filter(({ definition }) => !definition.isHelper)) {
       const saved = await this.db
-        .collection<Progress>(PROGRESS)
+        .collection<{ version: number; unread: string[] }>(PROGRESS)
         .findOne({ _id: this.progressId(store) })
-      this.progress.set(store, { version: saved?.version ?? 0, unread: saved?.unread ?? [] })
+      this.progress.set(store, { version: saved?.version ?? 0, unread: new Set(saved?.unread) })
     }
     return [...this.progress.values()]
   }
@@ -116,30 +106,50 @@ export class Indexer {
     return JSON.stringify([definition.name, this.source.origin])
   }
 
-  /** The last change of each file that some table has yet to see. */
+  /** Reads and stores the files in batches, and gives the number that it came to. */
+  private async readAll(changes: FileChange[], version: number): Promise<number> {
+    const { origin } = this.source
+    let done = 0
+    for (let at = 0, isSilent = false; at < changes.length && !isSilent && !this.stopped();) {
+      const some = changes.slice(at, (at += READS_AT_ONCE))
+      const before = this.misses.length
+      await Promise.all(some.map((change) => this.read(change)))
+      // A source that answers for none of them would make each of the rest wait for its time-out.
+      const missed = this.misses.length - before
+      isSilent = missed > 0 && missed === some.filter(({ deleted }) => !deleted).length
+      // A commit rewrites pages all over each index, so batches grow with the table.
+      const most = Math.min(Math.max(FIRST_BATCH_FILES, done), BATCH_FILES)
+      const next = changes[at]
+      if (next && !isSilent && at - done < most && this.characters < BATCH_CHARACTERS) continue
+      // Files come in the order of their last change, so all before the next are in or noted as unread.
+      await this.save(next ? next.version - 1 : version)
+      while (done < Math.min(at, changes.length) && !this.stopped())
+        this.world.events.announce('source-index-progress', origin, ++done, changes.length)
+    }
+    return done
+  }
+
+  /** The last change of each file that some table has yet to see. Unread files come last, so as to hold up no other. */
   private async listChanges(from: number, to: number): Promise<FileChange[]> {
     const history =
       from < to ? await this.source.archive.history({ start: from + 1, end: to + 1 }) : []
-    const unread = [...this.progress].map(([store, known]) => ({
-      store,
-      known,
-      paths: new Set(known.unread),
-    }))
+    const progress = [...this.progress]
     const latest = new Map<string, Omit<FileChange, 'stores'>>()
-    for (const path of unread.flatMap(({ known }) => known.unread))
-      latest.set(path, { path, version: 0, deleted: false })
     for (const { path: given, version, type } of history) {
       const path = String(given).replace(/^\/?/, '/')
       latest.delete(path)
       latest.set(path, { path, version, deleted: type === 'del' })
     }
+    for (const path of progress.flatMap(([, known]) => [...known.unread]))
+      if (!latest.has(path)) latest.set(path, { path, version: to + 1, deleted: false })
     return [...latest.values()].flatMap((change) => {
-      const due = unread.filter(
-        ({ store, known, paths }) =>
-          (paths.has(change.path) || change.version > known.version) &&
+      const due = progress.filter(
+        ([store, known]) =>
+          (known.unread.has(change.path) ||
+            (change.version > known.version && change.version <= to)) &&
           store.definition.takes(change.path),
       )
-      return due.length > 0 ? [{ ...change, stores: due.map(({ store }) => store) }] : []
+      return due.length > 0 ? [{ ...change, stores: due.map(([store]) => store) }] : []
     })
   }
 
@@ -155,8 +165,8 @@ export class Indexer {
       text = deleted ? undefined : await readText(this.source.archive, path)
     } catch (error) {
       const isFinal = isNotFound(error) || isBadRecord(error)
-      if (isMissing(error)) throw error
-      if (!isNotFound(error)) this.skip(path, error)
+      if (isMissing(error)) this.misses.push(error)
+      else if (!isNotFound(error)) this.skip(path, error)
       // The record stays as it is, and the next pass asks for the file again.
       if (!isFinal) return stores.forEach((store) => this.markUnread(store, path, true))
     }
@@ -186,11 +196,10 @@ export class Indexer {
   }
 
   private markUnread(store: Store, path: string, isUnread: boolean): void {
-    const known = this.progress.get(store)
-    if (!known || known.unread.includes(path) === isUnread) return
-    known.unread = isUnread
-      ? [...known.unread, path]
-      : known.unread.filter((other) => other !== path)
+    const { unread } = this.progress.get(store)!
+    // One that fails again goes to the end, so that each gets its try.
+    unread.delete(path)
+    if (isUnread) unread.add(path)
   }
 
   private async recordOf(
@@ -205,6 +214,7 @@ export class Indexer {
   }
 
   private skip(path: string, cause: unknown): void {
+    if (this.stopped()) return
     const code = cause instanceof TalaDBError ? cause.code : 'INVALID_DOCUMENT'
     const reason = messageOf(cause).replace(`${code}: `, '')
     const error = new TalaDBError(code, `${JSON.stringify(path)} was skipped. ${reason}`, { cause })
@@ -225,7 +235,12 @@ export class Indexer {
       }
       for (const [store, known] of this.progress) {
         known.version = Math.max(known.version, version)
-        const saved = { ...known, table: store.definition.name, origin: source.origin }
+        const saved = {
+          version: known.version,
+          unread: [...known.unread],
+          table: store.definition.name,
+          origin: source.origin,
+        }
         await tx
           .collection(PROGRESS)
           .replaceOne({ _id: this.progressId(store) }, saved, { upsert: true })

@@ -1,8 +1,8 @@
-import { equal, rejects } from '../harness/assert'
+import { equal, ok, rejects } from '../harness/assert'
 import { topic } from '../harness/case'
 import { times } from '../harness/documents'
 import { failure, MemoryArchive, opening } from './archive'
-import { found, HOME, indexed, opened } from './setup'
+import { found, heard, HOME, indexed, numbered, opened } from './setup'
 
 const { cases, test } = topic('WebDB indexing')
 export default cases
@@ -122,6 +122,25 @@ test('a file that cannot be read is asked for again by the next pass', async (t)
   archive.fails = () => undefined
   await webdb.indexArchive(HOME)
   equal(await found(items.query()), 'a b')
+})
+
+test('files that time out hold up no other, and only they are asked for again', async (t) => {
+  const webdb = await opened(t, { items: {} })
+  const events = heard(webdb, 'source-missing', 'source-found', 'source-error')
+  const archive = new MemoryArchive(HOME, numbered(times(200, () => ({}))))
+  const index = () => webdb.indexArchive(archive, { watch: false })
+  let tries = 0
+  archive.fails = (path) => (path && ++tries ? failure('TimeoutError') : undefined)
+  await index()
+  ok(tries < 50, 'a source that answers for no file to be left alone')
+  const slow = new Set([...[...archive.files.keys()].slice(0, 30), '/150.json'])
+  archive.fails = (path) => (slow.has(path!) ? failure('TimeoutError') : undefined)
+  await index()
+  equal([await webdb.items.count(), events.flat()], [169, ['source-missing', HOME]])
+  slow.clear()
+  await index()
+  equal([await webdb.items.count(), archive.reads.length], [200, 200])
+  equal(events.flat(), ['source-missing', HOME, 'source-found', HOME])
 })
 
 test('a source that never answers holds up neither the others nor closing', async (t) => {

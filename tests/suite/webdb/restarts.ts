@@ -22,7 +22,8 @@ test("indexing resumes from the source's last version", async (t) => {
 
 test('a pass that was cut short keeps what it had stored', async (t) => {
   const [archive, name] = [new MemoryArchive(HOME, numbered(times(1100, () => ({})))), t.path()]
-  archive.fails = (path) => (path === '/1050.json' ? failure('TimeoutError') : undefined)
+  archive.fails = (path) =>
+    parseInt(path?.slice(1) ?? '') >= 1050 ? failure('TimeoutError') : undefined
   const first = await opened(t, { items: {} }, name)
   await first.indexArchive(archive)
   const stored = await first.items.count()
