@@ -223,7 +223,10 @@ export class Indexer {
 
   /** Stores what has been read together with the version reached, so that a restart resumes there. */
   private async save(version: number): Promise<void> {
-    if (this.stopped()) return
+    if (!this.stopped()) await this.world.pending.add(this.commit(version), this.source.origin)
+  }
+
+  private async commit(version: number): Promise<void> {
     const { batches, source } = this
     ;[this.batches, this.characters] = [new Map<Store, Batch>(), 0]
     const results: [Store, Changes][] = []

@@ -158,7 +158,7 @@ export class Query<T> {
       const holds = async (entry: Entry): Promise<boolean> =>
         isInScan(scan, entry) &&
         (textOf(entry) === text || !(await someGives(false, filters, withMethods<T>(entry))))
-      return { url: found.url, holds }
+      return { url: found.url, origin: found.origin, holds }
     })
   }
 

@@ -5,6 +5,7 @@ import type { Definition } from './definition'
 import type { Emitter } from './emitter'
 import { bound, TOP } from './keys'
 import { Origins } from './origins'
+import { Pending } from './pending'
 import type { Source, Surroundings } from './source'
 import { Sources, type Opener } from './source-list'
 import { JOURNAL } from './sources/journal'
@@ -44,6 +45,7 @@ export class Session {
   readonly sources: Sources
   /** Writes to one record take turns. */
   readonly turns = new Turns()
+  readonly pending = new Pending()
 
   private constructor(
     readonly db: Database,
@@ -57,6 +59,7 @@ export class Session {
       db,
       stores: [...this.stores.values()],
       events: setup.events,
+      pending: this.pending,
       report: (store, changes) => setup.report(store.definition.name, changes),
       forget: (origin) => this.forget(origin),
     }
@@ -95,9 +98,14 @@ export class Session {
     ])
   }
 
-  async close(): Promise<void> {
+  /** Ends all indexing, and waits for the writes under way. */
+  stop(): Promise<void> {
     this.sources.stop()
-    await this.turns.idle()
+    return this.pending.ended()
+  }
+
+  async close(): Promise<void> {
+    await this.pending.ended()
     await this.db.close()
   }
 

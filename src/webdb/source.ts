@@ -5,6 +5,7 @@ import { warn } from '../warn'
 import { isMissing, unlessAbsent } from './archive-calls'
 import type { Emitter } from './emitter'
 import { Indexer } from './indexer'
+import type { Pending } from './pending'
 import { ON_INDEX_FILE, type HookedArchive } from './sources/hooks'
 import type { Changes, Store } from './store'
 import { Turns } from './turns'
@@ -18,6 +19,7 @@ export interface Surroundings {
   db: Database
   stores: Store[]
   events: Emitter<WebDBEvents>
+  pending: Pending
   report(store: Store, changes: Changes): void
   /** Removes an origin's records, and what is known of how far they were read. */
   forget(origin: string): Promise<void>

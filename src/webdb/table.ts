@@ -1,6 +1,7 @@
 import type { AnyDocument } from 'taladb'
 import type { Definition } from './definition'
 import { Emitter } from './emitter'
+import type { Pending } from './pending'
 import { Query, type Subject } from './query'
 import { withMethods } from './records'
 import type { Session } from './session'
@@ -21,8 +22,9 @@ export class Table<T = AnyDocument> extends Emitter<TableEvents<T>> {
     readonly definition: Definition,
     private readonly session: () => Session,
     private readonly origins: () => string[],
+    listeners: Pending,
   ) {
-    super()
+    super(listeners)
     this.name = definition.name
     this.schema = definition.given as TableDefinition<T>
     const store = (): Store => session().stores.get(this.name)!

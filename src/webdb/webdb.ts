@@ -1,14 +1,18 @@
 import { TalaDBError, type AnyDocument } from 'taladb'
 import { Definition } from './definition'
 import { Emitter } from './emitter'
+import { Pending } from './pending'
 import { erase, Session } from './session'
 import type { Opener } from './source-list'
+import { inTime } from './sources/files'
 import { Table } from './table'
 import { Turns } from './turns'
 import type { Archive, TableDefinition, WebDBEvents, WebDBOptions } from './types'
 import { hostOf, originOf, placeIn, unlessRefused } from './urls'
 
 const DEFAULT_NAME = 'webdb'
+/** A listener may never end, or be waiting for `close` itself. */
+const LISTENERS_MS = 5000
 const OPTIONS: Record<keyof WebDBOptions, string> = {
   DatArchive: 'function',
   pollMs: 'number',
@@ -31,6 +35,10 @@ export class WebDBInstance extends Emitter<WebDBEvents> {
     tables: Map<string, Table>
     turns: Turns
     session: Session | undefined
+    /** The calls of the tables' listeners that have not ended. */
+    listeners: Pending
+    /** The session that is closing, which stays open to the tables for their listeners' sake. */
+    draining: Session | undefined
     /** From a call of `open` to one of `close`. */
     opening: boolean
   }
@@ -52,6 +60,8 @@ export class WebDBInstance extends Emitter<WebDBEvents> {
       tables: new Map(),
       turns: new Turns(),
       session: undefined,
+      listeners: new Pending(),
+      draining: undefined,
       opening: false,
     }
   }
@@ -63,11 +73,12 @@ export class WebDBInstance extends Emitter<WebDBEvents> {
     if (typeof name !== 'string' || name === '') throw invalid("A table's name must be a string.")
     if (name in this || name === 'then')
       throw invalid(`"${name}" is taken, by a table or by WebDB itself. Choose another name.`)
-    const origins = (): string[] => state.session?.origins.all() ?? []
+    const origins = (): string[] => (state.session ?? state.draining)?.origins.all() ?? []
     const table = new Table(
       new Definition(name, definition as TableDefinition),
-      () => this._session(),
+      () => state.draining ?? this._session(),
       origins,
+      state.listeners,
     )
     state.tables.set(name, table)
     Object.defineProperty(this, name, { value: table, enumerable: true })
@@ -97,14 +108,19 @@ export class WebDBInstance extends Emitter<WebDBEvents> {
     })
   }
 
-  /** Stops watching, and finishes the writes that have been asked for. */
+  /** Stops watching, and finishes the writes that have been asked for and the listeners that they set off. */
   close(): Promise<void> {
     const state = this._state
     state.opening = false
     return state.turns.take('', async () => {
       const { session } = state
+      if (!session) return
       state.session = undefined
-      await session?.close()
+      state.draining = session
+      await session.stop()
+      await inTime(state.listeners.idle(), LISTENERS_MS, state.name).catch(() => {})
+      state.draining = undefined
+      await session.close()
     })
   }
 

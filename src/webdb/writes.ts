@@ -17,7 +17,7 @@ import type { Session } from './session'
 import type { Source } from './source'
 import type { Changes, Store } from './store'
 import type { Edit } from './types'
-import { hostOf, type Place } from './urls'
+import { hostOf, placeOf, type Place } from './urls'
 
 interface Target extends Place {
   /** A helper table's records have none. */
@@ -30,6 +30,7 @@ type Write = (target: Target) => Promise<number>
 /** A record that a query found, and a test of whether it would be found as it is now. */
 export interface Match {
   url: string
+  origin: string
   holds(entry: Entry): Promise<boolean>
 }
 
@@ -73,33 +74,37 @@ export class Writes {
 
   async one(url: string, write: Write): Promise<{ url: string; count: number }> {
     const target = this.target(url)
-    return { url: target.url, count: await this.inTurn(target, write) }
+    return {
+      url: target.url,
+      count: await this.session.pending.add(this.inTurn(target, write), target.origin),
+    }
   }
 
   /** Writes each record that still matches in its turn, having made sure that all can be written. */
   each(finding: Promise<Match[]>, write: Write): Promise<number> {
-    // A turn that nothing else shares, so that closing waits for all of the writes.
-    return this.session.turns.take(Symbol(), async () => {
-      const matches = (await finding).map((match) => ({ match, target: this.target(match.url) }))
-      for (const source of new Set(matches.map(({ target }) => target.source)))
-        await source?.checkWritable()
-      let count = 0
-      for (const { match, target } of matches) {
-        count += await this.inTurn(target, async () => {
-          const entry = await this.store.get(target.url)
-          return entry && (await match.holds(entry)) ? write(target) : 0
-        })
-      }
-      return count
-    })
+    return this.session.pending.add(finding.then((matches) => this.writeAll(matches, write)))
   }
 
-  private target(url: string): Target {
+  private async writeAll(matches: Match[], write: Write): Promise<number> {
+    const targets = matches.map(({ url, origin }) => this.target(url, origin))
+    for (const source of new Set(targets.map(({ source }) => source))) await source?.checkWritable()
+    let count = 0
+    for (const [at, target] of targets.entries()) {
+      count += await this.inTurn(target, async () => {
+        const entry = await this.store.get(target.url)
+        return entry && (await matches[at]!.holds(entry)) ? write(target) : 0
+      })
+    }
+    return count
+  }
+
+  /** `origin` is that of the stored record, if the caller has it. */
+  private target(url: string, origin?: string): Target {
     const { definition } = this.store
     if (typeof url !== 'string' || url === '')
       throw new TalaDBError('INVALID_ARGUMENT', "A record's URL must be a string.")
     if (definition.isHelper) return { url, origin: hostOf(url), path: '', source: undefined }
-    const place = this.session.origins.placeOf(url)
+    const place = origin ? placeOf(url, [origin]) : this.session.origins.placeOf(url)
     const source = this.session.sources.get(place.origin)
     if (definition.takes(place.path)) return { ...place, source }
     throw new TalaDBError(

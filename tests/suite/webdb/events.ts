@@ -74,11 +74,25 @@ test('a table tells of each change once, under both names', async (t) => {
   equal(events.flat(), ['del-record', del, 'del', del])
 })
 
-test('a listener that throws stops no indexing', async (t) => {
+test('a listener that throws or rejects stops neither indexing nor other listeners', async (t) => {
   const { webdb, items } = await indexed(t, {})
   items.on('put', () => {
     throw new Error('from the listener')
   })
+  items.on('put', () => Promise.reject(new Error('from the listener')))
+  const first: unknown[] = []
+  items.once('put', first.push, first)
+  const events = heard(items, 'put')
   await webdb.indexArchive(new MemoryArchive('dat://other.test', { '/a.json': {}, '/b.json': {} }))
-  equal([await items.count(), t.warnings.length], [2, 2])
+  equal([await items.count(), t.warnings.length, first.length, events.length], [2, 4, 1, 2])
+})
+
+test('closing lets the listeners of the last writes finish their own', async (t) => {
+  const webdb = await opened(t, { posts: {}, mentions: { helperTable: true } })
+  webdb.posts.on('put', async ({ url }: any) => {
+    if (!(await webdb.mentions.get(url))) await webdb.mentions.put(url, {})
+  })
+  await Promise.all([webdb.posts.put('local://me/a.json', {}), webdb.close()])
+  await webdb.open()
+  equal([await webdb.mentions.count(), t.warnings], [1, []])
 })
