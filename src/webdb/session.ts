@@ -1,6 +1,7 @@
 // A WebDB from its opening to its closing.
 
 import { deleteDB, openDB, TalaDBError, type Database } from 'taladb'
+import { Cutoff } from './cutoff'
 import type { Definition } from './definition'
 import type { Emitter } from './emitter'
 import { bound, TOP } from './keys'
@@ -60,6 +61,7 @@ export class Session {
       stores: [...this.stores.values()],
       events: setup.events,
       pending: this.pending,
+      cutoff: new Cutoff(),
       report: (store, changes) => setup.report(store.definition.name, changes),
       forget: (origin) => this.forget(origin),
     }

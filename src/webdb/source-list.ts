@@ -1,12 +1,13 @@
 // The archives that an open WebDB knows, by origin.
 
 import { TalaDBError, type Database } from 'taladb'
+import type { Cutoff } from './cutoff'
 import { Source, type Surroundings } from './source'
 import type { Archive, WebDBOptions } from './types'
 import { originOf } from './urls'
 
 /** Opens the URLs of one scheme. */
-export type Opener = (url: string, db: Database, options: WebDBOptions) => Archive
+export type Opener = (url: string, db: Database, options: WebDBOptions, cutoff: Cutoff) => Archive
 
 export class Sources {
   private readonly known = new Map<string, Source>()
@@ -37,12 +38,13 @@ export class Sources {
 
   stop(): void {
     this.known.forEach((source) => source.stop())
+    this.world.cutoff.cut()
   }
 
   private open(origin: string): Archive {
     const scheme = origin.slice(0, origin.indexOf(':') + 1)
     const opener = this.openers[scheme]
-    if (opener) return opener(origin, this.world.db, this.options)
+    if (opener) return opener(origin, this.world.db, this.options, this.world.cutoff)
     if (this.options.DatArchive) return new this.options.DatArchive(origin)
     const cause =
       scheme === 'dat:' ? 'The dat:// network is retired.' : `Nothing here opens ${scheme}// URLs.`

@@ -3,6 +3,7 @@
 import { TalaDBError, type Database } from 'taladb'
 import { warn } from '../warn'
 import { isMissing, unlessAbsent } from './archive-calls'
+import type { Cutoff } from './cutoff'
 import type { Emitter } from './emitter'
 import { Indexer } from './indexer'
 import type { Pending } from './pending'
@@ -20,6 +21,7 @@ export interface Surroundings {
   stores: Store[]
   events: Emitter<WebDBEvents>
   pending: Pending
+  cutoff: Cutoff
   report(store: Store, changes: Changes): void
   /** Removes an origin's records, and what is known of how far they were read. */
   forget(origin: string): Promise<void>
@@ -79,11 +81,13 @@ export class Source {
   }
 
   changeFile(path: string, deleted: boolean): Promise<void> {
-    return this.inTurn(async () => {
+    const { cutoff } = this.world
+    const change = async (): Promise<void> => {
       this.written.delete(path)
       if (!deleted) await this.archive[ON_INDEX_FILE]?.(path)
-      return new Indexer(this, this.world, () => false).changeFile(path, deleted)
-    })
+      await new Indexer(this, this.world, () => cutoff.isCut).changeFile(path, deleted)
+    }
+    return this.inTurn(() => cutoff.race(change))
   }
 
   async checkWritable(): Promise<void> {

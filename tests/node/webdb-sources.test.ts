@@ -231,6 +231,18 @@ describe('a static site', () => {
     expect(await names()).toEqual(['wren'])
   })
 
+  test.each(['/taladb-manifest.json', '/wren.json'])(
+    'has its request for %s aborted by close',
+    async (path) => {
+      let response
+      override[path] = (held) => (response = held)
+      const opening = open()
+      await becomes(() => response !== undefined, true)
+      await Promise.all([db.close(), opening, once(response, 'close')])
+      expect(seen).toEqual([])
+    },
+  )
+
   test('skips an entry that leads outside, and a body that goes on too long', async () => {
     const listed = JSON.parse(fs.readFileSync(at('taladb-manifest.json'), 'utf8'))
     Object.assign(listed.files, { '/a/../../out.json': '0', '/long.json': '0' })

@@ -2,6 +2,7 @@
 
 import { TalaDBError } from 'taladb'
 import { messageOf } from '../../errors'
+import type { Cutoff } from '../cutoff'
 import { inTime, unreachable } from './files'
 
 const TIMEOUT_MS = 30_000
@@ -36,6 +37,7 @@ async function isOver(response: Response, limit: number): Promise<boolean> {
 
 export async function download(
   get: typeof fetch,
+  cutoff: Cutoff,
   url: string,
   limit: number,
   etag?: string | null,
@@ -59,7 +61,7 @@ export async function download(
     return { status, etag: headers.get('etag'), text: status === 200 ? await response.text() : '' }
   }
   try {
-    return await inTime(request(), TIMEOUT_MS, url)
+    return await inTime(cutoff.race(request), TIMEOUT_MS, url)
   } catch (error) {
     if (error instanceof TalaDBError) throw error
     throw unreachable(`${url} cannot be reached: ${messageOf(error)}`, error)

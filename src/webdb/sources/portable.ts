@@ -2,7 +2,7 @@ import type { Opener } from '../source-list'
 import { LocalArchive } from './local'
 import { SiteArchive } from './site'
 
-const openSite: Opener = (url, db, options) => new SiteArchive(url, db, options)
+const openSite: Opener = (...given) => new SiteArchive(...given)
 
 /** The sources that every host has, by scheme. */
 export const PORTABLE: Record<string, Opener> = {

@@ -1,6 +1,7 @@
 // A static site, read through its manifest: http(s)://host/path.
 
 import { TalaDBError, type Database } from 'taladb'
+import type { Cutoff } from '../cutoff'
 import { MAX_FILE_BYTES } from '../records'
 import { Turns } from '../turns'
 import type { ActivityStream, Archive, HistoryEntry, WebDBOptions } from '../types'
@@ -32,6 +33,7 @@ export class SiteArchive implements Archive {
     readonly url: string,
     db: Database,
     options: WebDBOptions,
+    private readonly cutoff: Cutoff,
   ) {
     if (!/^\w+:\/\/[^/?#@\s]+(\/[^?#]*)?$/.test(url))
       throw new TalaDBError(
@@ -61,12 +63,15 @@ export class SiteArchive implements Archive {
     if (hash === undefined) throw notFound(path)
     // The hash gets past a cache of the old file, and the time past one that has kept a wrong reply.
     const query = `?v=${encodeURIComponent(hash)}${this.owed.has(path) ? `&t=${Date.now()}` : ''}`
-    const { status, text } = await download(this.fetch, url + query, MAX_FILE_BYTES).catch(
-      (error: TalaDBError) => {
-        if (error.code === 'IO_ERROR') this.owed.add(path)
-        throw error
-      },
-    )
+    const { status, text } = await download(
+      this.fetch,
+      this.cutoff,
+      url + query,
+      MAX_FILE_BYTES,
+    ).catch((error: TalaDBError) => {
+      if (error.code === 'IO_ERROR') this.owed.add(path)
+      throw error
+    })
     if (status === 200 && hashOf(text) === hash) {
       this.owed.delete(path)
       return text
@@ -110,7 +115,13 @@ export class SiteArchive implements Archive {
     return this.turns.take('', async () => {
       const url = this.url + MANIFEST
       const last = this.deploy
-      const { status, etag, text } = await download(this.fetch, url, MAX_MANIFEST_BYTES, last?.etag)
+      const { status, etag, text } = await download(
+        this.fetch,
+        this.cutoff,
+        url,
+        MAX_MANIFEST_BYTES,
+        last?.etag,
+      )
       if (last && status === 304) return last
       if (status >= 500 || status === 408 || status === 429)
         throw unreachable(`${url} answered ${status}.`)
