@@ -54,6 +54,7 @@ export class Indexer {
     const { origin, archive } = this.source
     const { version } = await archive.getInfo()
     let progress = await this.loadProgress()
+    if (this.stopped()) return
     if (progress.some((known) => known.version > version)) {
       // The source has started afresh, so its history says nothing of what we hold.
       await this.world.forget(origin)

@@ -47,6 +47,7 @@ export class Session {
   /** Writes to one record take turns. */
   readonly turns = new Turns()
   readonly pending = new Pending()
+  private readonly removals = new Turns()
 
   private constructor(
     readonly db: Database,
@@ -62,6 +63,7 @@ export class Session {
       events: setup.events,
       pending: this.pending,
       cutoff: new Cutoff(),
+      removals: this.removals,
       report: (store, changes) => setup.report(store.definition.name, changes),
       forget: (origin) => this.forget(origin),
     }
@@ -91,13 +93,16 @@ export class Session {
     return known?.isFollowed ? known : this.sources.get(given)
   }
 
+  /** The writes asked for before it come first, so that none leaves a record behind. */
   async removeSource(origin: string): Promise<void> {
-    const source = this.sources.find(origin)
-    source?.stop()
-    await Promise.all([
-      this.origins.remove(origin),
-      source ? source.inTurn(() => this.forget(origin)) : this.forget(origin),
-    ])
+    this.sources.find(origin)?.stop()
+    const earlier = this.pending.ended(origin)
+    const removal = this.removals.take(origin, async () => {
+      await earlier
+      const source = this.sources.find(origin)
+      await (source ? source.inTurn(() => this.forget(origin)) : this.forget(origin))
+    })
+    await Promise.all([this.origins.remove(origin), this.pending.add(removal, origin)])
   }
 
   /** Ends all indexing, and waits for the writes under way. */
@@ -115,6 +120,7 @@ export class Session {
   private async forget(origin: string): Promise<void> {
     const filter = { [ORIGIN_KEYS]: { $gte: bound(origin), $lt: bound(origin) + TOP } }
     const results: [string, Changes][] = []
+    this.sources.find(origin)?.forgetWritten()
     await this.db.transaction(async (tx) => {
       for (const { _id: table } of await tx.collection(TABLES).find({ isHelper: false })) {
         const records = tx.collection(recordsOf(table))

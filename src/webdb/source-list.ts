@@ -21,12 +21,10 @@ export class Sources {
   /** An archive that is given takes the place of the one known for its URL. */
   get(given: string | Archive): Source {
     const origin = originOf(given)
-    let source = this.known.get(origin)
-    if (typeof given !== 'string' && source?.archive !== given) {
-      source?.stop()
-      source = new Source(origin, given, this.world)
-    }
-    source ??= new Source(origin, this.open(origin), this.world)
+    const archive = typeof given === 'string' ? undefined : given
+    const source =
+      this.known.get(origin) ?? new Source(origin, archive ?? this.open(origin), this.world)
+    if (archive) source.use(archive)
     this.known.set(origin, source)
     return source
   }

@@ -22,6 +22,8 @@ export interface Surroundings {
   events: Emitter<WebDBEvents>
   pending: Pending
   cutoff: Cutoff
+  /** By origin. Indexing waits for an unindexing that was asked for before it. */
+  removals: Turns
   report(store: Store, changes: Changes): void
   /** Removes an origin's records, and what is known of how far they were read. */
   forget(origin: string): Promise<void>
@@ -34,6 +36,8 @@ interface Run {
   release?: () => void
   /** The pass that has been asked for and has not begun. */
   queued?: Promise<void> | undefined
+  /** The last pass that has been asked for. */
+  latest?: Promise<void>
   stream?: Promise<ActivityStream | undefined> | undefined
   retry?: ReturnType<typeof setTimeout>
   watches: boolean
@@ -49,7 +53,7 @@ export class Source {
 
   constructor(
     readonly origin: string,
-    readonly archive: HookedArchive,
+    public archive: HookedArchive,
     private readonly world: Surroundings,
   ) {}
 
@@ -58,11 +62,21 @@ export class Source {
   }
 
   /** Resolves when the source has been indexed, or has been reported as missing or failing. */
-  index(watches: boolean): Promise<void> {
-    const run = (this.run ??= { stopped: false, watches, misses: 0 })
+  async index(watches: boolean): Promise<void> {
+    let run = (this.run ??= { stopped: false, watches, misses: 0 })
     run.watches = watches
     if (!watches) this.unwatch(run)
-    return this.pass(run)
+    await this.pass(run)
+    // A run that has taken this one's place finishes its work.
+    while (this.run && this.run !== run) await (run = this.run).latest
+  }
+
+  /** Goes on with another instance of the archive. */
+  use(archive: HookedArchive): void {
+    if (archive === this.archive) return
+    this.stop()
+    this.archive = archive
+    this.isOwner = false
   }
 
   stop(): void {
@@ -87,7 +101,7 @@ export class Source {
       if (!deleted) await this.archive[ON_INDEX_FILE]?.(path)
       await new Indexer(this, this.world, () => cutoff.isCut).changeFile(path, deleted)
     }
-    return this.inTurn(() => cutoff.race(change))
+    return this.inIndexingTurn(() => cutoff.race(change))
   }
 
   async checkWritable(): Promise<void> {
@@ -116,6 +130,11 @@ export class Source {
     })
   }
 
+  /** For when the records that were written have been removed. */
+  forgetWritten(): void {
+    this.written.clear()
+  }
+
   takeWritten(path: string): { text: string | undefined; store: Store } | undefined {
     const written = this.written.get(path)
     this.written.delete(path)
@@ -128,16 +147,22 @@ export class Source {
     }
   }
 
+  private async inIndexingTurn(work: () => Promise<void>): Promise<void> {
+    await this.world.removals.take(this.origin, () => Promise.resolve())
+    await this.inTurn(work)
+  }
+
   /** Changes that come while a pass waits for its turn share that pass. */
   private pass(run: Run): Promise<void> {
-    return (run.queued ??= this.inTurn(
-      () =>
-        new Promise((resolve) => {
-          run.queued = undefined
-          run.release = resolve
-          void this.attempt(run).then(resolve)
-        }),
-    ))
+    return (run.latest = run.queued ??=
+      this.inIndexingTurn(
+        () =>
+          new Promise((resolve) => {
+            run.queued = undefined
+            run.release = resolve
+            void this.attempt(run).then(resolve)
+          }),
+      ))
   }
 
   private async attempt(run: Run): Promise<void> {

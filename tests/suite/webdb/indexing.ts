@@ -197,3 +197,37 @@ test('a source inside another is refused, and looking at one changes nothing', a
   await rejects(webdb.indexArchive(HOME), 'INVALID_ARGUMENT', 'lies inside')
   await rejects(webdb.indexArchive('local://me/sub'), 'INVALID_ARGUMENT', 'local://<name>')
 })
+
+test('indexing resolves with every record in, though another instance takes over', async (t) => {
+  const webdb = await opened(t, { items: {} })
+  const [silent, archive] = [0, 1].map(() => new MemoryArchive(HOME, { '/a.json': {} }))
+  let isAsked = false
+  silent!.readFile = () => new Promise(() => (isAsked = true))
+  const count = (source: unknown) => webdb.indexArchive(source).then(() => webdb.items.count())
+  const first = count(silent)
+  await t.until(() => isAsked, 'the read')
+  equal(await Promise.all([first, count(archive)]), [1, 1])
+})
+
+test('writes, unindexing and indexing take effect in the order of their calls', async (t) => {
+  const { webdb, items, archive } = await indexed(t, {}, { '/a.json': {} })
+  const [unindex, index] = [
+    () => webdb.unindexArchive(HOME),
+    () => webdb.indexArchive(Object.create(archive)),
+  ]
+  await Promise.all([unindex(), index()])
+  equal(await found(items.query()), 'a')
+  await Promise.all([items.put(`${HOME}/b.json`, {}), unindex(), index()])
+  equal(await found(items.query()), 'a b')
+  await Promise.all([items.query().update({ n: 1 }), items.put(`${HOME}/c.json`, {}), unindex()])
+  equal([await items.count(), archive.json('/b.json'), archive.files.size], [0, { n: 1 }, 3])
+  await Promise.all([
+    webdb.indexFile(archive, '/a.json'),
+    unindex(),
+    webdb.indexFile(archive, '/b.json'),
+  ])
+  equal(await found(items.query()), 'b')
+  await Promise.all([unindex(), webdb.close()])
+  await webdb.open()
+  equal(await items.count(), 0)
+})

@@ -41,6 +41,14 @@ test('a source whose version has gone back is read afresh', async (t) => {
   equal(await found(items.query()), 'c')
 })
 
+test('a record written to a source that has started afresh is kept', async (t) => {
+  const { webdb, items, archive } = await indexed(t, {}, { '/a.json': {}, '/b.json': {} })
+  Object.assign(archive, { log: [], files: new Map() })
+  await items.put(`${HOME}/c.json`, {})
+  await webdb.indexArchive(HOME)
+  equal(await found(items.query()), 'c')
+})
+
 test('a changed definition rebuilds only its table, and helper tables keep their records', async (t) => {
   const [archive, name] = [
     new MemoryArchive(HOME, { '/a.json': { n: 1 }, '/b.json': {} }),
