@@ -238,6 +238,7 @@ export class Indexer {
         results.push([store, await store.write(tx, entries, gone, refuse)])
       }
       for (const [store, known] of this.progress) {
+        if (!batches.has(store)) await store.check(tx)
         known.version = Math.max(known.version, version)
         const saved = {
           version: known.version,

@@ -81,9 +81,9 @@ export function keyIn(
 export async function countScan(store: Store, scan: Scan): Promise<number> {
   const { collection } = store
   if (scan.order.folded) await store.indexFolded(fieldOf(scan.order))
-  if (scan.order.index.multiple) return collection.count(filterOf(scan))
-  const counts = await Promise.all(
-    scan.order.ranges.map((range) => collection.count(filterOf(scan, [range]))),
+  if (scan.order.index.multiple) return store.checked(collection.count(filterOf(scan)))
+  const counts = await store.checked(
+    Promise.all(scan.order.ranges.map((range) => collection.count(filterOf(scan, [range])))),
   )
   return counts.reduce((sum, count) => sum + count, 0)
 }
@@ -102,9 +102,9 @@ export async function readScan(
   if (order.folded) await store.indexFolded(fieldOf(order))
   if (order.index.multiple) {
     // The engine sorts by an array's least key, in the ranges or not, so it only finds these.
-    const entries = (await collection.find(filterOf(scan), {
-      projection: ENTRY,
-    })) as unknown as Entry[]
+    const entries = (await store.checked(
+      collection.find(filterOf(scan), { projection: ENTRY }),
+    )) as unknown as Entry[]
     const placed = entries.map((entry) => ({ entry, stored: keyIn(order, entry).stored }))
     placed.sort((a, b) => compare(a.stored, b.stored) * (reversed ? -1 : 1))
     await take(placed.map(({ entry }) => entry))
@@ -115,9 +115,8 @@ export async function readScan(
   for (let [low, high] of reversed ? [...order.ranges].reverse() : order.ranges) {
     for (let isFull = true; isFull; limit = Math.min(limit * 4, LARGEST_PAGE)) {
       const options = { sort, limit, projection: ENTRY }
-      const entries = (await collection.find(
-        filterOf(scan, [[low, high]]),
-        options,
+      const entries = (await store.checked(
+        collection.find(filterOf(scan, [[low, high]]), options),
       )) as unknown as Entry[]
       isFull = entries.length === limit
       // Taken before the caller can edit the record.

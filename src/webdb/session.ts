@@ -7,13 +7,14 @@ import type { Emitter } from './emitter'
 import { bound, TOP } from './keys'
 import { Origins } from './origins'
 import { Pending } from './pending'
-import type { Source, Surroundings } from './source'
+import { inSourceTurn, type Source, type Surroundings } from './source'
 import { Sources, type Opener } from './source-list'
 import { JOURNAL } from './sources/journal'
 import { LOCAL_FILES } from './sources/local'
 import {
   deletions,
   dropTable,
+  IDENTITY,
   PROGRESS,
   recordsOf,
   SOURCES,
@@ -41,11 +42,15 @@ function openFile(name: string, create: boolean): Promise<Database> {
   return openDB(name, { configPath: false, create })
 }
 
+async function identify(db: Database): Promise<string> {
+  const ids = db.collection(IDENTITY)
+  if ((await ids.count()) === 0) await ids.insert({})
+  return (await ids.findOne({}))!._id
+}
+
 export class Session {
   readonly stores: Map<string, Store>
   readonly sources: Sources
-  /** Writes to one record take turns. */
-  readonly turns = new Turns()
   readonly pending = new Pending()
   private readonly removals = new Turns()
 
@@ -53,12 +58,14 @@ export class Session {
     readonly db: Database,
     private readonly setup: Setup,
     readonly origins: Origins,
+    readonly fileId: string,
   ) {
     this.stores = new Map(
       setup.definitions.map((definition) => [definition.name, new Store(db, definition)]),
     )
     const world: Surroundings = {
       db,
+      fileId,
       stores: [...this.stores.values()],
       events: setup.events,
       pending: this.pending,
@@ -77,7 +84,7 @@ export class Session {
   ): Promise<{ session: Session; rebuilds: string[]; wasReset: boolean }> {
     const db = await openFile(name, true)
     try {
-      const session = new Session(db, setup, await Origins.load(db))
+      const session = new Session(db, setup, await Origins.load(db), await identify(db))
       const outcomes = await Promise.all([...session.stores.values()].map((store) => store.build()))
       const rebuilds = [...session.stores.keys()].filter((_, at) => outcomes[at] !== 'kept')
       return { session, rebuilds, wasReset: outcomes.includes('rebuilt') }
@@ -99,8 +106,7 @@ export class Session {
     const earlier = this.pending.ended(origin)
     const removal = this.removals.take(origin, async () => {
       await earlier
-      const source = this.sources.find(origin)
-      await (source ? source.inTurn(() => this.forget(origin)) : this.forget(origin))
+      await inSourceTurn(this.fileId, origin, () => this.forget(origin))
     })
     await Promise.all([this.origins.remove(origin), this.pending.add(removal, origin)])
   }

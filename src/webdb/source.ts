@@ -9,7 +9,7 @@ import { Indexer } from './indexer'
 import type { Pending } from './pending'
 import { ON_INDEX_FILE, type HookedArchive } from './sources/hooks'
 import type { Changes, Store } from './store'
-import { Turns } from './turns'
+import { inSharedTurn, type Turns } from './turns'
 import type { ActivityStream, WebDBEvents } from './types'
 
 const FIRST_RETRY_MS = 500
@@ -18,6 +18,7 @@ const LONGEST_RETRY_MS = 30_000
 /** What a source needs of the WebDB around it. */
 export interface Surroundings {
   db: Database
+  fileId: string
   stores: Store[]
   events: Emitter<WebDBEvents>
   pending: Pending
@@ -27,6 +28,15 @@ export interface Surroundings {
   report(store: Store, changes: Changes): void
   /** Removes an origin's records, and what is known of how far they were read. */
   forget(origin: string): Promise<void>
+}
+
+/** Handles on one file share its records, so a pass of one must not store over a write of another. */
+export function inSourceTurn(
+  fileId: string,
+  origin: string,
+  work: () => Promise<void>,
+): Promise<void> {
+  return inSharedTurn(['source', fileId, origin], work)
 }
 
 /** A stretch of following the source, from `index` to `stop`. */
@@ -45,7 +55,6 @@ interface Run {
 }
 
 export class Source {
-  private readonly turns = new Turns()
   private run: Run | undefined
   private isOwner = false
   /** What we last wrote to each file, so that the pass that follows does not store it again. */
@@ -88,10 +97,6 @@ export class Source {
     run.release?.()
     clearTimeout(run.retry)
     this.unwatch(run)
-  }
-
-  inTurn<T>(work: () => Promise<T>): Promise<T> {
-    return this.turns.take('', work)
   }
 
   changeFile(path: string, deleted: boolean): Promise<void> {
@@ -145,6 +150,10 @@ export class Source {
     if (!this.world.events.announce('source-error', this.origin, error as Error)) {
       warn(`Indexing ${this.origin} met an error. Listen to "source-error" to handle it.`, error)
     }
+  }
+
+  private inTurn(work: () => Promise<void>): Promise<void> {
+    return inSourceTurn(this.world.fileId, this.origin, work)
   }
 
   private async inIndexingTurn(work: () => Promise<void>): Promise<void> {

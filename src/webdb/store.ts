@@ -14,6 +14,8 @@ import type { RecordEvent } from './types'
 export const TABLES = '_webdb_tables'
 export const PROGRESS = '_webdb_progress'
 export const SOURCES = '_webdb_sources'
+/** The id of its first document tells the file from every other, whatever it is opened as. */
+export const IDENTITY = '_webdb_identity'
 
 export function recordsOf(table: string): string {
   return `_webdb_records_${table}`
@@ -31,6 +33,8 @@ export interface Changes {
 export class Store {
   readonly collection: Collection
   private readonly folded = new Set<string>()
+  /** Differs each time that the table is built, by any handle. */
+  private buildId: unknown
 
   constructor(
     readonly db: Database,
@@ -40,7 +44,24 @@ export class Store {
   }
 
   async get(url: string): Promise<Entry | undefined> {
-    return ((await this.collection.findOne({ _id: url })) as Entry | null) ?? undefined
+    return (
+      ((await this.checked(this.collection.findOne({ _id: url }))) as Entry | null) ?? undefined
+    )
+  }
+
+  /** Throws if the stored table is no longer the one that this handle opened, whose keys may be others. */
+  async check(within: Database | Transaction): Promise<void> {
+    const { name } = this.definition
+    const row = await within.collection(TABLES).findOne({ _id: name })
+    if (row?.buildId === this.buildId) return
+    throw new TalaDBError(
+      'DATABASE_CLOSED',
+      `The table "${name}" has been rebuilt or deleted through another WebDB. Close this one and open it again.`,
+    )
+  }
+
+  async checked<T>(read: Promise<T>): Promise<T> {
+    return (await Promise.all([read, this.check(this.db)]))[0]
   }
 
   /** Keys without case get their index at their first use, since most are never asked for. */
@@ -53,10 +74,15 @@ export class Store {
   /** Makes the stored table fit its definition, and tells what that took. */
   async build(): Promise<'kept' | 'built' | 'rebuilt'> {
     const { name, fingerprint, isHelper, indexes } = this.definition
-    if ((await this.db.collection(TABLES).findOne({ _id: name }))?.fingerprint === fingerprint)
-      return 'kept'
+    const adopt = (row: AnyDocument | null): boolean => {
+      this.buildId = row?.buildId
+      return row?.fingerprint === fingerprint
+    }
+    if (adopt(await this.db.collection(TABLES).findOne({ _id: name }))) return 'kept'
     return this.db.transaction(async (tx) => {
       const before = await tx.collection(TABLES).findOne({ _id: name })
+      if (adopt(before)) return 'kept'
+      this.buildId = Math.random()
       const records = tx.collection(this.collection.name)
       // A helper table's records have no source to come back from, so they get their new keys.
       const kept =
@@ -68,7 +94,9 @@ export class Store {
       for (let at = 0; at < kept.length; at += PAGE) {
         await records.insertMany(kept.slice(at, at + PAGE).map((entry) => this.documentOf(entry)))
       }
-      await tx.collection(TABLES).insert({ _id: name, fingerprint, isHelper })
+      await tx
+        .collection(TABLES)
+        .insert({ _id: name, fingerprint, isHelper, buildId: this.buildId })
       return before ? 'rebuilt' : 'built'
     })
   }
@@ -80,6 +108,7 @@ export class Store {
     gone: string[],
     refuse: (entry: Entry, error: TalaDBError) => void,
   ): Promise<Changes> {
+    await this.check(tx)
     const records = tx.collection(this.collection.name)
     const filter = { _id: { $in: [...gone, ...entries.map(({ url }) => url)] } }
     const before = await records.find(filter, { projection: { url: 1, origin: 1 } })

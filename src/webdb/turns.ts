@@ -10,3 +10,10 @@ export class Turns {
     return turn
   }
 }
+
+const shared = new Turns()
+
+/** A turn among all the WebDBs of this program. */
+export function inSharedTurn<T>(name: string[], work: () => Promise<T>): Promise<T> {
+  return shared.take(JSON.stringify(name), work)
+}

@@ -16,6 +16,7 @@ import {
 import type { Session } from './session'
 import type { Source } from './source'
 import type { Changes, Store } from './store'
+import { inSharedTurn } from './turns'
 import type { Edit } from './types'
 import { hostOf, placeOf, type Place } from './urls'
 
@@ -115,11 +116,15 @@ export class Writes {
 
   private inTurn(target: Target, write: Write): Promise<number> {
     // Tables that take one file share its turns. A helper table's record is its own.
-    const turn = JSON.stringify([target.source ? '' : this.store.definition.name, target.url])
-    return this.session.turns.take(turn, async () => {
-      await target.source?.checkWritable()
-      return write(target)
-    })
+    const table = target.source ? '' : this.store.definition.name
+    const isOutside = target.source && !target.url.startsWith('local:')
+    return inSharedTurn(
+      ['record', isOutside ? '' : this.session.fileId, table, target.url],
+      async () => {
+        await target.source?.checkWritable()
+        return write(target)
+      },
+    )
   }
 
   /** The record as its file has it now, so that an edit made elsewhere is not overwritten. */

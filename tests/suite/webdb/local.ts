@@ -1,7 +1,8 @@
-import { equal } from '../harness/assert'
+import { equal, rejects } from '../harness/assert'
 import { topic } from '../harness/case'
+import { times } from '../harness/documents'
 import { MemoryArchive } from './archive'
-import { found, HOME, opened } from './setup'
+import { found, HOME, indexed, opened } from './setup'
 
 const { cases, test } = topic("WebDB's own file")
 export default cases
@@ -30,6 +31,45 @@ test('a local archive is watched, whichever handle writes to it', async (t) => {
   await Promise.all([archive.writeFile('/b.json', '{}'), archive.unlink('/a.json')])
   await t.until(async () => (await found(reader.items.query())) === 'b', 'the changes')
   equal(await archive.getInfo(), { version: 3, isOwner: true })
+})
+
+test('updates of one record through two handles do not lose each other', async (t) => {
+  const [name, tables] = [t.path(), { items: {}, marks: { helperTable: true } }]
+  const handles = await Promise.all([opened(t, tables, name), opened(t, tables, name)])
+  const index = () => Promise.all(handles.map((webdb) => webdb.indexArchive(ME)))
+  await index()
+  for (const table of ['items', 'marks']) {
+    const add = (record: any) => ({ n: (record?.n ?? 0) + 1 })
+    await Promise.all(times(20, (at) => handles[at % 2][table].upsert(`${ME}/a.json`, add)))
+    await index()
+    equal(await handles[0][table].toArray(), [{ n: 20 }])
+  }
+})
+
+test('a handle neither reads nor writes a table that another has rebuilt', async (t) => {
+  const { items, archive, name, errors } = await indexed(
+    t,
+    { index: 'x' },
+    { '/a.json': { x: 1, y: 2 } },
+  )
+  const newer = await opened(t, { items: { index: 'y' } }, name)
+  archive.set('/b.json', { x: 10, y: 20 })
+  await t.until(() => errors.length > 0, 'the refusal')
+  await rejects(items.put(`${HOME}/c.json`, {}), 'DATABASE_CLOSED', 'rebuilt')
+  await rejects(items.where('x').equals(2).toArray(), 'DATABASE_CLOSED', 'rebuilt')
+  await newer.indexArchive(archive)
+  equal(await newer.items.orderBy('y').keys(), [2, 20])
+  equal(await found(newer.items.where('y').equals(20)), 'b')
+})
+
+test('a handle whose tables were deleted says so until it is opened again', async (t) => {
+  const { webdb, items, name } = await indexed(t, {}, { '/a.json': {} })
+  await t.webdb.WebDB.delete(name)
+  await rejects(items.count(), 'DATABASE_CLOSED', 'deleted')
+  await webdb.close()
+  await webdb.open()
+  await webdb.indexArchive(HOME)
+  equal(await items.count(), 1)
 })
 
 test("nothing of WebDB is reported or pushed, and the app's collections outlive it", async (t) => {
