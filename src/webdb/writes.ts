@@ -3,6 +3,7 @@
 import { TalaDBError, type AnyDocument } from 'taladb'
 import { readIfPresent } from './archive-calls'
 import type { Entry } from './definition'
+import { keepIntegers } from './integers'
 import {
   checkRecord,
   copy,
@@ -35,6 +36,9 @@ export interface Match {
   holds(entry: Entry): Promise<boolean>
 }
 
+/** A record, with the text of the file that it was read from. */
+type Current = Entry & { text?: string }
+
 function refuse(_: Entry, error: Error): never {
   throw error
 }
@@ -60,7 +64,12 @@ export class Writes {
     return async (target) => {
       const entry = await this.current(target, upsert)
       if (!entry && !upsert) return 0
-      return this.save(target, copy(await edited(edit, entry && withMethods(entry))), true)
+      return this.save(
+        target,
+        copy(await edited(edit, entry && withMethods(entry))),
+        true,
+        entry?.text,
+      )
     }
   }
 
@@ -131,13 +140,13 @@ export class Writes {
   private async current(
     { source, url, origin, path }: Target,
     unindexedToo: boolean,
-  ): Promise<Entry | undefined> {
+  ): Promise<Current | undefined> {
     const stored = await this.store.get(url)
     if (!source || (!stored && !unindexedToo)) return stored
     const text = await readIfPresent(source.archive, path)
     if (text === undefined) return undefined
     const record = await edited(this.store.definition.given.preprocess, parseFile(text))
-    return { url, origin, indexedAt: stored?.indexedAt ?? Date.now(), record }
+    return { url, origin, indexedAt: stored?.indexedAt ?? Date.now(), record, text }
   }
 
   private async accept(record: AnyDocument): Promise<AnyDocument> {
@@ -154,13 +163,14 @@ export class Writes {
     { source, url, origin, path }: Target,
     given: AnyDocument,
     isPreprocessed: boolean,
+    before = '',
   ): Promise<number> {
     const { serialize } = this.store.definition.given
     let text = ''
-    if (source)
-      text = toFile(
-        await edited(serialize, serialize && !isPreprocessed ? await this.accept(given) : given),
-      )
+    if (source) {
+      const shaped = serialize && !isPreprocessed ? await this.accept(given) : given
+      text = keepIntegers(before, toFile(await edited(serialize, shaped)))
+    }
     // What is stored is what indexing the file would give, and it is judged before the file is written.
     const record = await this.accept(source ? parseFile(text) : given)
     const entry = { url, origin, indexedAt: Date.now(), record }

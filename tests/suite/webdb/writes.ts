@@ -173,3 +173,15 @@ test('an archive may be synchronous, and tell of an absent file in its own way',
   await webdb.indexFile(`${HOME}/01.json`)
   equal([await items.query().delete(), await items.count(), archive.files.size], [2, 0, 0])
 })
+
+test('an update keeps the digits of integers beyond 2^53, or is refused', async (t) => {
+  const ids = '[1234567890123456789,-9007199254740993,123456789012345678901234567890]'
+  const text = `{"ids":${ids},"s":"\\"1234567890123456800","n":1}`
+  const twins = '{"a":1234567890123456789,"b":1234567890123456788}'
+  const { items, archive } = await indexed(t, {}, { '/a.json': text, '/b.json': twins })
+  await items.update(A, { n: 2 })
+  equal(archive.files.get('/a.json')!.replace(/\s/g, ''), text.replace('"n":1', '"n":2'))
+  await rejects(items.update(`${HOME}/b.json`, { n: 2 }), 'INVALID_DOCUMENT', '2^53')
+  equal(archive.files.get('/b.json'), twins)
+  equal(await items.update(`${HOME}/b.json`, { a: 'x', b: 'y' }), 1)
+})
