@@ -172,9 +172,7 @@ export class Indexer {
       if (!isFinal) return stores.forEach((store) => this.markUnread(store, path, true))
     }
     for (const store of stores) this.markUnread(store, path, false)
-    const written = this.source.takeWritten(path)
-    const due = stores.filter((store) => written?.store !== store || written.text !== text)
-    await this.collect(place, text, due)
+    if (!this.source.takeWritten(path, text)) await this.collect(place, text, stores)
   }
 
   private async collect(

@@ -58,7 +58,7 @@ export class Source {
   private run: Run | undefined
   private isOwner = false
   /** What we last wrote to each file, so that the pass that follows does not store it again. */
-  private readonly written = new Map<string, { text: string | undefined; store: Store }>()
+  private readonly written = new Map<string, string | undefined>()
 
   constructor(
     readonly origin: string,
@@ -118,7 +118,7 @@ export class Source {
       )
   }
 
-  /** Writes a file, or with no text deletes it. `keep` then stores the change, before any pass can. */
+  /** Writes a file, or with no text deletes it. `keep` then stores the change in `store`, before any pass can. */
   write(
     path: string,
     text: string | undefined,
@@ -131,7 +131,17 @@ export class Source {
       else await unlessAbsent(archive, path, () => archive.unlink(path))
       await archive.commit?.()
       await keep()
-      if (this.run?.watches) this.written.set(path, { text, store })
+      const others = this.world.stores.filter(
+        (other) => other !== store && other.definition.takes(path),
+      )
+      try {
+        if (others.length > 0)
+          await new Indexer(this, this.world, () => false).storeFile(path, text, others)
+        if (this.run?.watches) this.written.set(path, text)
+      } catch (error) {
+        // The write has been made, and the next pass brings it to the other tables.
+        this.reportError(error)
+      }
     })
   }
 
@@ -140,10 +150,10 @@ export class Source {
     this.written.clear()
   }
 
-  takeWritten(path: string): { text: string | undefined; store: Store } | undefined {
+  /** Whether a file is as we wrote it, and so stored already. It is told once for each write. */
+  takeWritten(path: string, text: string | undefined): boolean {
     const written = this.written.get(path)
-    this.written.delete(path)
-    return written
+    return this.written.delete(path) && written === text
   }
 
   reportError(error: unknown): void {

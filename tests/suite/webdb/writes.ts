@@ -2,7 +2,7 @@ import { equal, rejects, rejectsWith } from '../harness/assert'
 import { topic } from '../harness/case'
 import { times } from '../harness/documents'
 import { failure, MemoryArchive } from './archive'
-import { HOME, indexed, numbered, opened } from './setup'
+import { heard, HOME, indexed, numbered, opened } from './setup'
 
 const { cases, test } = topic('WebDB writes')
 export default cases
@@ -184,4 +184,20 @@ test('an update keeps the digits of integers beyond 2^53, or is refused', async 
   await rejects(items.update(`${HOME}/b.json`, { n: 2 }), 'INVALID_DOCUMENT', '2^53')
   equal(archive.files.get('/b.json'), twins)
   equal(await items.update(`${HOME}/b.json`, { a: 'x', b: 'y' }), 1)
+})
+
+test('a write shows at once in every table that takes its file', async (t) => {
+  for (const watch of [true, false]) {
+    const webdb = await opened(t, { all: {}, even: { validate: ({ n }: any) => n % 2 === 0 } })
+    const [archive, events] = [new MemoryArchive(HOME), heard(webdb.even, 'put', 'del')]
+    await webdb.indexArchive(archive, { watch })
+    await webdb.all.put(A, { n: 2 })
+    equal(await webdb.even.toArray(), [{ n: 2 }])
+    if (watch) await webdb.indexArchive(archive)
+    await webdb.all.update(A, { n: 3 })
+    equal([await webdb.even.count(), events.map(([name]) => name)], [0, ['put', 'del']])
+    await webdb.even.put(A, { n: 4 })
+    await webdb.even.delete(A)
+    equal(await webdb.all.count(), 0)
+  }
 })
