@@ -102,7 +102,10 @@ export class Definition {
       if (typeof pattern === 'function') return { test: pattern, excludes: false }
       if (typeof pattern !== 'string')
         return { test: (path) => path.search(pattern) >= 0, excludes: false }
-      const matches = picomatch(pattern.replace(/^!?\/?/, ''), { dot: true })
+      const matches = picomatch(pattern.replace(/^!?\/?/, ''), {
+        dot: true,
+        nocase: !given.filePattern,
+      })
       return { test: (path) => matches(path.slice(1)), excludes: pattern.startsWith('!') }
     })
     const { validate, preprocess, version } = given

@@ -12,8 +12,8 @@ test('a table knows its name and its definition', async (t) => {
 })
 
 test('the default pattern takes every JSON file', async (t) => {
-  const files = { '/a.json': {}, '/x/y/b.json': {}, '/.z/c.json': {}, '/d.txt': {} }
-  equal(await found((await indexed(t, {}, files)).items.query()), 'c a b')
+  const files = { '/a.json': {}, '/x/y/b.json': {}, '/.z/c.json': {}, '/d.txt': {}, '/e.JSON': {} }
+  equal(await found((await indexed(t, {}, files)).items.query()), 'c a e.JSON b')
 })
 
 test('patterns are globs, exclusions, RegExps and functions', async (t) => {
