@@ -152,6 +152,19 @@ describe('a folder', () => {
     expect(await names()).toEqual(['wren'])
   })
 
+  test('neither replaces nor deletes a read-only file', async () => {
+    fs.chmodSync(at('wren.json'), 0o444)
+    await open()
+    for (const call of ['put', 'update', 'delete'])
+      await expect(db.birds[call](`${url}/wren.json`, {})).rejects.toMatchObject({
+        code: 'READ_ONLY',
+      })
+    expect([await names(), fs.readFileSync(at('wren.json'), 'utf8')]).toEqual([
+      ['wren'],
+      '{"name":"wren"}',
+    ])
+  })
+
   test('misses nothing in a flood of changes, with the database inside it', async () => {
     await open({}, at('index.db'))
     for (let n = 0; n < 2500; n++) save(`${n}.json`, 'gull')

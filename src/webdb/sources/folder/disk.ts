@@ -1,8 +1,8 @@
 // The files under one folder. No symbolic link inside it is followed, wherever it points.
 
 import { randomUUID } from 'node:crypto'
-import { constants, type BigIntStats } from 'node:fs'
-import { lstat, mkdir, open, readdir, rename, rm, unlink } from 'node:fs/promises'
+import { constants, type BigIntStats, type Stats } from 'node:fs'
+import { access, lstat, mkdir, open, readdir, rename, rm, unlink } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { TalaDBError } from 'taladb'
 import { MAX_FILE_BYTES, tooLarge } from '../../records'
@@ -65,6 +65,7 @@ export class Disk {
   /** A reader, or a crash, sees the old text or the new and nothing between. */
   async write(path: string, text: string): Promise<void> {
     const { place, stats } = await this.locate(path, true)
+    if (stats) await checkWritable(place, stats)
     const draft = join(dirname(place), `.taladb-${randomUUID()}.tmp`)
     const file = await open(draft, 'wx')
     try {
@@ -83,7 +84,9 @@ export class Disk {
   }
 
   async remove(path: string): Promise<void> {
-    await unlink((await this.locate(path)).place)
+    const { place, stats } = await this.locate(path)
+    if (stats) await checkWritable(place, stats)
+    await unlink(place)
   }
 
   /** Goes down to a plain file, or to where one could be, and refuses anything else on the way. */
@@ -106,6 +109,16 @@ export class Disk {
     }
     return { place, stats }
   }
+}
+
+/** Renaming and unlinking ask only for the folder's permission, and the superuser is asked for none. */
+async function checkWritable(place: string, { mode }: Stats): Promise<void> {
+  const isDenied = await access(place, constants.W_OK).then(
+    () => false,
+    (error) => !isAbsent(error),
+  )
+  if (isDenied || (mode & 0o222) === 0)
+    throw new TalaDBError('READ_ONLY', `${place} is read-only. Change its permissions first.`)
 }
 
 /** The change time shows an edit that put the modification time back, and a change of permissions. */
