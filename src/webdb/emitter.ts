@@ -2,7 +2,7 @@ import { EventEmitter } from 'eventemitter3'
 import { warn } from '../warn'
 import type { Pending } from './pending'
 
-/** As eventemitter3 keeps it. Its `emit` stops at a throw, and its `listeners` leaves out the last two. */
+/** As eventemitter3 keeps it. Its `emit` stops at a throw, and its `listeners` gives only `fn`. */
 interface Listener {
   fn: (...args: unknown[]) => unknown
   context: unknown

@@ -130,7 +130,7 @@ export class Indexer {
     return done
   }
 
-  /** The last change of each file that some table has yet to see. Unread files come last, so as to hold up no other. */
+  /** The last change of each file that some table has yet to see. */
   private async listChanges(from: number, to: number): Promise<FileChange[]> {
     const history =
       from < to ? await this.source.archive.history({ start: from + 1, end: to + 1 }) : []
@@ -141,6 +141,7 @@ export class Indexer {
       latest.delete(path)
       latest.set(path, { path, version, deleted: type === 'del' })
     }
+    // Unread files come after every version, so that they hold up no other.
     for (const path of progress.flatMap(([, known]) => [...known.unread]))
       if (!latest.has(path)) latest.set(path, { path, version: to + 1, deleted: false })
     return [...latest.values()].flatMap((change) => {

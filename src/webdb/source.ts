@@ -118,7 +118,7 @@ export class Source {
       )
   }
 
-  /** Writes a file, or with no text deletes it. `keep` then stores the change in `store`, before any pass can. */
+  /** Writes a file, or with no text deletes it. `keep` then changes `store`, before any pass can. */
   write(
     path: string,
     text: string | undefined,

@@ -49,7 +49,7 @@ export class Store {
     )
   }
 
-  /** Throws if the stored table is no longer the one that this handle opened, whose keys may be others. */
+  /** Throws if another handle has rebuilt the table, whose keys may then be of other indexes. */
   async check(within: Database | Transaction): Promise<void> {
     const { name } = this.definition
     const row = await within.collection(TABLES).findOne({ _id: name })

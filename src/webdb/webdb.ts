@@ -108,7 +108,7 @@ export class WebDBInstance extends Emitter<WebDBEvents> {
     })
   }
 
-  /** Stops watching, and finishes the writes that have been asked for and the listeners that they set off. */
+  /** Stops indexing, and finishes the writes that have been asked for, and their listeners. */
   close(): Promise<void> {
     const state = this._state
     state.opening = false

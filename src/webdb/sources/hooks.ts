@@ -1,4 +1,4 @@
-// What built-in archives are told beyond `Archive`. Symbols, so that no app's method is mistaken for one.
+// What built-in archives are told beyond `Archive`. A symbol cannot clash with an app's method.
 
 import type { Archive } from '../types'
 
