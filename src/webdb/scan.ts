@@ -57,6 +57,17 @@ function filterOf({ order, within }: Scan, ranges?: Range[]): AnyDocument {
   return { $and: [inRanges(order, ranges), ...within.map((selection) => inRanges(selection))] }
 }
 
+function holds(ranges: Range[], stored: string): boolean {
+  return ranges.some(([low, high]) => low <= stored && stored < high)
+}
+
+/** Whether a record that the engine found still lies in the scan. */
+export function isInScan({ order, within }: Scan, entry: Entry): boolean {
+  return [order, ...within].every(({ index, folded, ranges }) =>
+    storedKeys(index, entry, folded).some(({ stored }) => holds(ranges, stored)),
+  )
+}
+
 /** The key by which a record has its place in a selection: its least one in the ranges. */
 export function keyIn(
   { index, folded, ranges }: Selection,
@@ -64,15 +75,15 @@ export function keyIn(
 ): { key: unknown; stored: string } {
   const keys = storedKeys(index, entry, folded).sort((a, b) => compare(a.stored, b.stored))
   if (keys.length === 1) return keys[0]!
-  return keys.find(({ stored }) => ranges.some(([low, high]) => low <= stored && stored < high))!
+  return keys.find(({ stored }) => holds(ranges, stored))!
 }
 
 export async function countScan(store: Store, scan: Scan): Promise<number> {
   const { collection } = store
   if (scan.order.folded) await store.indexFolded(fieldOf(scan.order))
-  if (scan.order.index.multiple) return collection.count(filterOf(scan))
-  const counts = await Promise.all(
-    scan.order.ranges.map((range) => collection.count(filterOf(scan, [range]))),
+  if (scan.order.index.multiple) return store.checked(collection.count(filterOf(scan)))
+  const counts = await store.checked(
+    Promise.all(scan.order.ranges.map((range) => collection.count(filterOf(scan, [range])))),
   )
   return counts.reduce((sum, count) => sum + count, 0)
 }
@@ -91,9 +102,9 @@ export async function readScan(
   if (order.folded) await store.indexFolded(fieldOf(order))
   if (order.index.multiple) {
     // The engine sorts by an array's least key, in the ranges or not, so it only finds these.
-    const entries = (await collection.find(filterOf(scan), {
-      projection: ENTRY,
-    })) as unknown as Entry[]
+    const entries = (await store.checked(
+      collection.find(filterOf(scan), { projection: ENTRY }),
+    )) as unknown as Entry[]
     const placed = entries.map((entry) => ({ entry, stored: keyIn(order, entry).stored }))
     placed.sort((a, b) => compare(a.stored, b.stored) * (reversed ? -1 : 1))
     await take(placed.map(({ entry }) => entry))
@@ -104,9 +115,8 @@ export async function readScan(
   for (let [low, high] of reversed ? [...order.ranges].reverse() : order.ranges) {
     for (let isFull = true; isFull; limit = Math.min(limit * 4, LARGEST_PAGE)) {
       const options = { sort, limit, projection: ENTRY }
-      const entries = (await collection.find(
-        filterOf(scan, [[low, high]]),
-        options,
+      const entries = (await store.checked(
+        collection.find(filterOf(scan, [[low, high]]), options),
       )) as unknown as Entry[]
       isFull = entries.length === limit
       // Taken before the caller can edit the record.

@@ -1,16 +1,20 @@
 // A WebDB from its opening to its closing.
 
 import { deleteDB, openDB, TalaDBError, type Database } from 'taladb'
+import { Cutoff } from './cutoff'
 import type { Definition } from './definition'
 import type { Emitter } from './emitter'
 import { bound, TOP } from './keys'
-import type { Source, Surroundings } from './source'
+import { Origins } from './origins'
+import { Pending } from './pending'
+import { inSourceTurn, type Source, type Surroundings } from './source'
 import { Sources, type Opener } from './source-list'
 import { JOURNAL } from './sources/journal'
 import { LOCAL_FILES } from './sources/local'
 import {
   deletions,
   dropTable,
+  IDENTITY,
   PROGRESS,
   recordsOf,
   SOURCES,
@@ -38,28 +42,39 @@ function openFile(name: string, create: boolean): Promise<Database> {
   return openDB(name, { configPath: false, create })
 }
 
+async function identify(db: Database): Promise<string> {
+  const ids = db.collection(IDENTITY)
+  if ((await ids.count()) === 0) await ids.insert({})
+  return (await ids.findOne({}))!._id
+}
+
 export class Session {
   readonly stores: Map<string, Store>
   readonly sources: Sources
-  /** Writes to one record take turns. */
-  readonly turns = new Turns()
+  readonly pending = new Pending()
+  private readonly removals = new Turns()
 
   private constructor(
     readonly db: Database,
     private readonly setup: Setup,
-    indexed: string[],
+    readonly origins: Origins,
+    readonly fileId: string,
   ) {
     this.stores = new Map(
       setup.definitions.map((definition) => [definition.name, new Store(db, definition)]),
     )
     const world: Surroundings = {
       db,
+      fileId,
       stores: [...this.stores.values()],
       events: setup.events,
+      pending: this.pending,
+      cutoff: new Cutoff(),
+      removals: this.removals,
       report: (store, changes) => setup.report(store.definition.name, changes),
       forget: (origin) => this.forget(origin),
     }
-    this.sources = new Sources(new Set(indexed), world, setup.options, setup.openers)
+    this.sources = new Sources(world, setup.options, setup.openers)
   }
 
   /** Also gives the tables that had to be built, and whether any had been built before. */
@@ -69,12 +84,7 @@ export class Session {
   ): Promise<{ session: Session; rebuilds: string[]; wasReset: boolean }> {
     const db = await openFile(name, true)
     try {
-      const indexed = await db.collection(SOURCES).find()
-      const session = new Session(
-        db,
-        setup,
-        indexed.map(({ _id }) => _id),
-      )
+      const session = new Session(db, setup, await Origins.load(db), await identify(db))
       const outcomes = await Promise.all([...session.stores.values()].map((store) => store.build()))
       const rebuilds = [...session.stores.keys()].filter((_, at) => outcomes[at] !== 'kept')
       return { session, rebuilds, wasReset: outcomes.includes('rebuilt') }
@@ -90,26 +100,25 @@ export class Session {
     return known?.isFollowed ? known : this.sources.get(given)
   }
 
-  async addSource(origin: string): Promise<void> {
-    if (this.sources.indexed.has(origin)) return
-    this.sources.indexed.add(origin)
-    await this.db.collection(SOURCES).replaceOne({ _id: origin }, {}, { upsert: true })
+  /** The writes asked for before it come first, so that none leaves a record behind. */
+  async removeSource(origin: string): Promise<void> {
+    this.sources.find(origin)?.stop()
+    const earlier = this.pending.ended(origin)
+    const removal = this.removals.take(origin, async () => {
+      await earlier
+      await inSourceTurn(this.fileId, origin, () => this.forget(origin))
+    })
+    await Promise.all([this.origins.remove(origin), this.pending.add(removal, origin)])
   }
 
-  async removeSource(origin: string): Promise<void> {
-    const source = this.sources.find(origin)
-    source?.stop()
-    this.sources.indexed.delete(origin)
-    const removed = this.db.collection(SOURCES).deleteOne({ _id: origin })
-    await Promise.all([
-      removed,
-      source ? source.inTurn(() => this.forget(origin)) : this.forget(origin),
-    ])
+  /** Ends all indexing, and waits for the writes under way. */
+  stop(): Promise<void> {
+    this.sources.stop()
+    return this.pending.ended()
   }
 
   async close(): Promise<void> {
-    this.sources.stop()
-    await this.turns.idle()
+    await this.pending.ended()
     await this.db.close()
   }
 
@@ -117,6 +126,7 @@ export class Session {
   private async forget(origin: string): Promise<void> {
     const filter = { [ORIGIN_KEYS]: { $gte: bound(origin), $lt: bound(origin) + TOP } }
     const results: [string, Changes][] = []
+    this.sources.find(origin)?.forgetWritten()
     await this.db.transaction(async (tx) => {
       for (const { _id: table } of await tx.collection(TABLES).find({ isHelper: false })) {
         const records = tx.collection(recordsOf(table))

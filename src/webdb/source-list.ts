@@ -1,41 +1,30 @@
 // The archives that an open WebDB knows, by origin.
 
 import { TalaDBError, type Database } from 'taladb'
+import type { Cutoff } from './cutoff'
 import { Source, type Surroundings } from './source'
 import type { Archive, WebDBOptions } from './types'
-import { originOf, placeOf, type Place } from './urls'
+import { originOf } from './urls'
 
 /** Opens the URLs of one scheme. */
-export type Opener = (url: string, db: Database, options: WebDBOptions) => Archive
+export type Opener = (url: string, db: Database, options: WebDBOptions, cutoff: Cutoff) => Archive
 
 export class Sources {
   private readonly known = new Map<string, Source>()
 
-  /** `indexed` is the origins that are part of the data set. */
   constructor(
-    readonly indexed: Set<string>,
     private readonly world: Surroundings,
     private readonly options: WebDBOptions,
     private readonly openers: Record<string, Opener>,
   ) {}
 
-  origins(): Set<string> {
-    return new Set([...this.indexed, ...this.known.keys()])
-  }
-
-  placeOf(url: string): Place {
-    return placeOf(url, this.origins())
-  }
-
   /** An archive that is given takes the place of the one known for its URL. */
   get(given: string | Archive): Source {
     const origin = originOf(given)
-    let source = this.known.get(origin)
-    if (typeof given !== 'string' && source?.archive !== given) {
-      source?.stop()
-      source = new Source(origin, given, this.world)
-    }
-    source ??= new Source(origin, this.open(origin), this.world)
+    const archive = typeof given === 'string' ? undefined : given
+    const source =
+      this.known.get(origin) ?? new Source(origin, archive ?? this.open(origin), this.world)
+    if (archive) source.use(archive)
     this.known.set(origin, source)
     return source
   }
@@ -47,12 +36,13 @@ export class Sources {
 
   stop(): void {
     this.known.forEach((source) => source.stop())
+    this.world.cutoff.cut()
   }
 
   private open(origin: string): Archive {
-    const scheme = origin.slice(0, origin.indexOf(':') + 1).toLowerCase()
+    const scheme = origin.slice(0, origin.indexOf(':') + 1)
     const opener = this.openers[scheme]
-    if (opener) return opener(origin, this.world.db, this.options)
+    if (opener) return opener(origin, this.world.db, this.options, this.world.cutoff)
     if (this.options.DatArchive) return new this.options.DatArchive(origin)
     const cause =
       scheme === 'dat:' ? 'The dat:// network is retired.' : `Nothing here opens ${scheme}// URLs.`

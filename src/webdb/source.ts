@@ -2,11 +2,15 @@
 
 import { TalaDBError, type Database } from 'taladb'
 import { warn } from '../warn'
+import { isMissing, unlessAbsent } from './archive-calls'
+import type { Cutoff } from './cutoff'
 import type { Emitter } from './emitter'
 import { Indexer } from './indexer'
+import type { Pending } from './pending'
+import { ON_INDEX_FILE, type HookedArchive } from './sources/hooks'
 import type { Changes, Store } from './store'
-import { Turns } from './turns'
-import type { ActivityStream, Archive, WebDBEvents } from './types'
+import { inSharedTurn, type Turns } from './turns'
+import type { ActivityStream, WebDBEvents } from './types'
 
 const FIRST_RETRY_MS = 500
 const LONGEST_RETRY_MS = 30_000
@@ -14,23 +18,25 @@ const LONGEST_RETRY_MS = 30_000
 /** What a source needs of the WebDB around it. */
 export interface Surroundings {
   db: Database
+  fileId: string
   stores: Store[]
   events: Emitter<WebDBEvents>
+  pending: Pending
+  cutoff: Cutoff
+  /** By origin. Indexing waits for an unindexing that was asked for before it. */
+  removals: Turns
   report(store: Store, changes: Changes): void
   /** Removes an origin's records, and what is known of how far they were read. */
   forget(origin: string): Promise<void>
 }
 
-export function isMissing(error: unknown): boolean {
-  return (error as Error | undefined)?.name === 'TimeoutError'
-}
-
-export function isNotFound(error: unknown): boolean {
-  const { name, code, notFound } = {
-    ...(error as object),
-    name: (error as Error | undefined)?.name,
-  } as Record<string, unknown>
-  return name === 'NotFoundError' || code === 'ENOENT' || notFound === true
+/** Handles on one file share its records, so a pass of one must not store over a write of another. */
+export function inSourceTurn(
+  fileId: string,
+  origin: string,
+  work: () => Promise<void>,
+): Promise<void> {
+  return inSharedTurn(['source', fileId, origin], work)
 }
 
 /** A stretch of following the source, from `index` to `stop`. */
@@ -40,6 +46,8 @@ interface Run {
   release?: () => void
   /** The pass that has been asked for and has not begun. */
   queued?: Promise<void> | undefined
+  /** The last pass that has been asked for. */
+  latest?: Promise<void>
   stream?: Promise<ActivityStream | undefined> | undefined
   retry?: ReturnType<typeof setTimeout>
   watches: boolean
@@ -47,15 +55,14 @@ interface Run {
 }
 
 export class Source {
-  private readonly turns = new Turns()
   private run: Run | undefined
   private isOwner = false
   /** What we last wrote to each file, so that the pass that follows does not store it again. */
-  private readonly written = new Map<string, { text: string | undefined; store: Store }>()
+  private readonly written = new Map<string, string | undefined>()
 
   constructor(
     readonly origin: string,
-    readonly archive: Archive,
+    public archive: HookedArchive,
     private readonly world: Surroundings,
   ) {}
 
@@ -64,11 +71,21 @@ export class Source {
   }
 
   /** Resolves when the source has been indexed, or has been reported as missing or failing. */
-  index(watches: boolean): Promise<void> {
-    const run = (this.run ??= { stopped: false, watches, misses: 0 })
+  async index(watches: boolean): Promise<void> {
+    let run = (this.run ??= { stopped: false, watches, misses: 0 })
     run.watches = watches
     if (!watches) this.unwatch(run)
-    return this.pass(run)
+    await this.pass(run)
+    // A run that has taken this one's place finishes its work.
+    while (this.run && this.run !== run) await (run = this.run).latest
+  }
+
+  /** Goes on with another instance of the archive. */
+  use(archive: HookedArchive): void {
+    if (archive === this.archive) return
+    this.stop()
+    this.archive = archive
+    this.isOwner = false
   }
 
   stop(): void {
@@ -82,15 +99,14 @@ export class Source {
     this.unwatch(run)
   }
 
-  inTurn<T>(work: () => Promise<T>): Promise<T> {
-    return this.turns.take('', work)
-  }
-
   changeFile(path: string, deleted: boolean): Promise<void> {
-    return this.inTurn(() => {
+    const { cutoff } = this.world
+    const change = async (): Promise<void> => {
       this.written.delete(path)
-      return new Indexer(this, this.world, () => false).changeFile(path, deleted)
-    })
+      if (!deleted) await this.archive[ON_INDEX_FILE]?.(path)
+      await new Indexer(this, this.world, () => cutoff.isCut).changeFile(path, deleted)
+    }
+    return this.inIndexingTurn(() => cutoff.race(change))
   }
 
   async checkWritable(): Promise<void> {
@@ -102,7 +118,7 @@ export class Source {
       )
   }
 
-  /** Writes a file, or with no text deletes it. `keep` then stores the change, before any pass can. */
+  /** Writes a file, or with no text deletes it. `keep` then changes `store`, before any pass can. */
   write(
     path: string,
     text: string | undefined,
@@ -110,23 +126,34 @@ export class Source {
     keep: () => Promise<void>,
   ): Promise<void> {
     return this.inTurn(async () => {
-      if (text !== undefined) await this.archive.writeFile(path, text)
-      else
-        await this.archive
-          .unlink(path)
-          .catch((error: unknown) =>
-            isNotFound(error) ? undefined : Promise.reject(error as Error),
-          )
-      await this.archive.commit?.()
+      const { archive } = this
+      if (text !== undefined) await archive.writeFile(path, text)
+      else await unlessAbsent(archive, path, () => archive.unlink(path))
+      await archive.commit?.()
       await keep()
-      if (this.run?.watches) this.written.set(path, { text, store })
+      const others = this.world.stores.filter(
+        (other) => other !== store && other.definition.takes(path),
+      )
+      try {
+        if (others.length > 0)
+          await new Indexer(this, this.world, () => false).storeFile(path, text, others)
+        if (this.run?.watches) this.written.set(path, text)
+      } catch (error) {
+        // The write has been made, and the next pass brings it to the other tables.
+        this.reportError(error)
+      }
     })
   }
 
-  takeWritten(path: string): { text: string | undefined; store: Store } | undefined {
+  /** For when the records that were written have been removed. */
+  forgetWritten(): void {
+    this.written.clear()
+  }
+
+  /** Whether a file is as we wrote it, and so stored already. It is told once for each write. */
+  takeWritten(path: string, text: string | undefined): boolean {
     const written = this.written.get(path)
-    this.written.delete(path)
-    return written
+    return this.written.delete(path) && written === text
   }
 
   reportError(error: unknown): void {
@@ -135,16 +162,26 @@ export class Source {
     }
   }
 
+  private inTurn(work: () => Promise<void>): Promise<void> {
+    return inSourceTurn(this.world.fileId, this.origin, work)
+  }
+
+  private async inIndexingTurn(work: () => Promise<void>): Promise<void> {
+    await this.world.removals.take(this.origin, () => Promise.resolve())
+    await this.inTurn(work)
+  }
+
   /** Changes that come while a pass waits for its turn share that pass. */
   private pass(run: Run): Promise<void> {
-    return (run.queued ??= this.inTurn(
-      () =>
-        new Promise((resolve) => {
-          run.queued = undefined
-          run.release = resolve
-          void this.attempt(run).then(resolve)
-        }),
-    ))
+    return (run.latest = run.queued ??=
+      this.inIndexingTurn(
+        () =>
+          new Promise((resolve) => {
+            run.queued = undefined
+            run.release = resolve
+            void this.attempt(run).then(resolve)
+          }),
+      ))
   }
 
   private async attempt(run: Run): Promise<void> {

@@ -1,12 +1,13 @@
 import type { AnyDocument } from 'taladb'
 import type { Definition } from './definition'
 import { Emitter } from './emitter'
+import type { Pending } from './pending'
 import { Query, type Subject } from './query'
 import { withMethods } from './records'
 import type { Session } from './session'
 import type { Changes, Store } from './store'
 import type { Archive, Edit, Key, TableDefinition, TableEvents, WebDBRecord } from './types'
-import { originOf, placeIn, placeOf } from './urls'
+import { originOf, placeIn, placeOf, unlessRefused } from './urls'
 import type { WhereClause } from './where'
 import { Writes } from './writes'
 
@@ -20,14 +21,14 @@ export class Table<T = AnyDocument> extends Emitter<TableEvents<T>> {
   constructor(
     readonly definition: Definition,
     private readonly session: () => Session,
-    private readonly origins: () => Iterable<string>,
+    private readonly origins: () => string[],
+    listeners: Pending,
   ) {
-    super()
+    super(listeners)
     this.name = definition.name
     this.schema = definition.given as TableDefinition<T>
     const store = (): Store => session().stores.get(this.name)!
-    const writes = (): Writes =>
-      new Writes(store(), session().sources, session().turns, (changes) => this.report(changes))
+    const writes = (): Writes => new Writes(store(), session(), (changes) => this.report(changes))
     this.subject = { definition, store, writes }
   }
 
@@ -84,25 +85,28 @@ export class Table<T = AnyDocument> extends Emitter<TableEvents<T>> {
 
   /** Replaces or makes the record, and gives its URL. */
   async put(url: string, record: T): Promise<string> {
-    return this.subject.writes().put(url, record)
+    const writes = this.subject.writes()
+    return (await writes.one(url, writes.putting(record))).url
   }
 
   /** Gives 1, or 0 if there is no such record. */
   async update(url: string, change: Partial<T> | Edit<T, WebDBRecord<T>>): Promise<number> {
-    return this.subject.writes().update(url, change, false)
+    const writes = this.subject.writes()
+    return (await writes.one(url, writes.updating(change, false))).count
   }
 
   async upsert(
     url: string,
     change: Partial<T> | Edit<T, WebDBRecord<T> | undefined>,
   ): Promise<number> {
-    return this.subject.writes().update(url, change, true)
+    const writes = this.subject.writes()
+    return (await writes.one(url, writes.updating(change, true))).count
   }
 
   /** Gives 1, or 0 if there is no such record. */
   async delete(url: string | undefined): Promise<number> {
     const writes = this.subject.writes()
-    return url === undefined || url === null ? 0 : writes.delete(url)
+    return url === undefined || url === null ? 0 : (await writes.one(url, writes.deleting())).count
   }
 
   isRecordFile(url: string): boolean {
@@ -141,14 +145,5 @@ export class Table<T = AnyDocument> extends Emitter<TableEvents<T>> {
 
   private placeOf(url: string): ReturnType<typeof placeOf> | undefined {
     return unlessRefused(() => placeOf(url, this.origins()))
-  }
-}
-
-/** What cannot be a record's URL is simply no record's. */
-function unlessRefused<R>(locate: () => R): R | undefined {
-  try {
-    return locate()
-  } catch {
-    return undefined
   }
 }

@@ -126,6 +126,45 @@ describe('a folder', () => {
     await becomes(names, ['rook', 'tit'])
   })
 
+  test('is one source however it is spelled, and nothing outside it can be written', async () => {
+    save('../other/owl.json', 'owl')
+    await open()
+    await db.indexArchive(`file://localhost${root}/`)
+    expect([db.listSources(), await db.birds.count()]).toEqual([[url], 1])
+    const outside = pathToFileURL(at('../other/owl.json')).href
+    for (const call of ['put', 'update', 'upsert', 'delete'])
+      await expect(db.birds[call](outside, {})).rejects.toThrow('no known folder')
+    await expect(db.indexFile(outside)).rejects.toThrow('no known folder')
+    expect(fs.readFileSync(at('../other/owl.json'), 'utf8')).toBe('{"name":"owl"}')
+    await db.unindexArchive(url)
+    await expect(db.birds.put(`${url}/owl.json`, {})).rejects.toThrow('no known folder')
+  })
+
+  test('loses the record of a file that goes before any listing has seen it', async () => {
+    await open()
+    await db.indexArchive(url, { watch: false })
+    await db.birds.put(`${url}/owl.json`, { name: 'owl' })
+    save('rook.json', 'rook')
+    await db.indexFile(`${url}/rook.json`)
+    expect(await names()).toEqual(['owl', 'rook', 'wren'])
+    for (const path of ['owl.json', 'rook.json']) fs.rmSync(at(path))
+    await open()
+    expect(await names()).toEqual(['wren'])
+  })
+
+  test('neither replaces nor deletes a read-only file', async () => {
+    fs.chmodSync(at('wren.json'), 0o444)
+    await open()
+    for (const call of ['put', 'update', 'delete'])
+      await expect(db.birds[call](`${url}/wren.json`, {})).rejects.toMatchObject({
+        code: 'READ_ONLY',
+      })
+    expect([await names(), fs.readFileSync(at('wren.json'), 'utf8')]).toEqual([
+      ['wren'],
+      '{"name":"wren"}',
+    ])
+  })
+
   test('misses nothing in a flood of changes, with the database inside it', async () => {
     await open({}, at('index.db'))
     for (let n = 0; n < 2500; n++) save(`${n}.json`, 'gull')
@@ -204,6 +243,18 @@ describe('a static site', () => {
     await becomes(() => seen, ['missing', 'found'])
     expect(await names()).toEqual(['wren'])
   })
+
+  test.each(['/taladb-manifest.json', '/wren.json'])(
+    'has its request for %s aborted by close',
+    async (path) => {
+      let response
+      override[path] = (held) => (response = held)
+      const opening = open()
+      await becomes(() => response !== undefined, true)
+      await Promise.all([db.close(), opening, once(response, 'close')])
+      expect(seen).toEqual([])
+    },
+  )
 
   test('skips an entry that leads outside, and a body that goes on too long', async () => {
     const listed = JSON.parse(fs.readFileSync(at('taladb-manifest.json'), 'utf8'))

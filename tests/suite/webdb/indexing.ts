@@ -1,7 +1,8 @@
-import { equal, rejects } from '../harness/assert'
+import { equal, ok, rejects } from '../harness/assert'
 import { topic } from '../harness/case'
+import { times } from '../harness/documents'
 import { failure, MemoryArchive, opening } from './archive'
-import { found, HOME, indexed, opened } from './setup'
+import { found, heard, HOME, indexed, numbered, opened } from './setup'
 
 const { cases, test } = topic('WebDB indexing')
 export default cases
@@ -90,6 +91,9 @@ test('bad files are skipped and reported, and the rest are indexed', async (t) =
     '/huge.json': `{"a":"${'x'.repeat(8 * 1024 * 1024)}"}`,
     '/wide.json': `{"a":"${'木'.repeat(3 * 1024 * 1024)}"}`,
     '/deep.json': `${'{"a":'.repeat(200)}0${'}'.repeat(200)}`,
+    '/deep-key.json': `{"a":${'['.repeat(20_000)}${']'.repeat(20_000)}}`,
+    '/many-keys.json': { b: times(20_000, String), c: times(20_000, String) },
+    '/long-keys.json': { b: 'x'.repeat(2 ** 20), c: times(20_000, String) },
     '/infinite.json': '{"a":1e999}',
     '/x/../../out.json': '{}',
     '/thrown.json': '{"fail":true}',
@@ -100,7 +104,7 @@ test('bad files are skipped and reported, and the rest are indexed', async (t) =
   const good = { '/bom.json': '\ufeff{}', '/long.json': { a: 'y'.repeat(100_000) } }
   const { items, errors, archive } = await indexed(
     t,
-    { index: 'a', preprocess, filePattern: /json$/ },
+    { index: ['a', '*b+*c'], preprocess, filePattern: /json$/ },
     { ...bad, ...good },
   )
   equal(await found(items.query()), 'bom long')
@@ -120,6 +124,25 @@ test('a file that cannot be read is asked for again by the next pass', async (t)
   equal(await found(items.query()), 'a b')
 })
 
+test('files that time out hold up no other, and only they are asked for again', async (t) => {
+  const webdb = await opened(t, { items: {} })
+  const events = heard(webdb, 'source-missing', 'source-found', 'source-error')
+  const archive = new MemoryArchive(HOME, numbered(times(200, () => ({}))))
+  const index = () => webdb.indexArchive(archive, { watch: false })
+  let tries = 0
+  archive.fails = (path) => (path && ++tries ? failure('TimeoutError') : undefined)
+  await index()
+  ok(tries < 50, 'a source that answers for no file to be left alone')
+  const slow = new Set([...[...archive.files.keys()].slice(0, 30), '/150.json'])
+  archive.fails = (path) => (slow.has(path!) ? failure('TimeoutError') : undefined)
+  await index()
+  equal([await webdb.items.count(), events.flat()], [169, ['source-missing', HOME]])
+  slow.clear()
+  await index()
+  equal([await webdb.items.count(), archive.reads.length], [200, 200])
+  equal(events.flat(), ['source-missing', HOME, 'source-found', HOME])
+})
+
 test('a source that never answers holds up neither the others nor closing', async (t) => {
   const { webdb, items } = await indexed(t, {})
   const silent = new MemoryArchive('dat://silent.test')
@@ -128,4 +151,83 @@ test('a source that never answers holds up neither the others nor closing', asyn
   await items.put(`${HOME}/a.json`, {})
   await webdb.close()
   equal(await indexing, undefined)
+})
+
+test('every spelling of a URL names the same source and the same record', async (t) => {
+  const site = 'https://notes.test/my%20notes/~%C3%A9'
+  const webdb = await opened(t, { items: {} })
+  await webdb.indexArchive(new MemoryArchive('HTTPS://Notes.test:443/my notes//x/../~é/'))
+  await webdb.items.put('https://notes.test/my notes/%7E%c3%a9/a b.json', { n: 1 })
+  equal([webdb.listSources(), await webdb.items.query().urls()], [[site], [`${site}/a%20b.json`]])
+  equal(await webdb.items.get('https://NOTES.test/my notes/~é/a b.json'), { n: 1 })
+  equal([webdb.isSource('https://notes.test/my notes/~é'), webdb.isSource(7)], [true, false])
+})
+
+test('a file of a site is refused until its source has been named, which is kept', async (t) => {
+  const [site, name] = [new MemoryArchive('https://notes.test/data', { '/a.json': {} }), t.path()]
+  const [url, tables] = [`${site.url}/a.json`, { items: { filePattern: '/a.json' } }]
+  const asked: string[] = []
+  const options = { fetch: (url: string) => Promise.reject(new Error(String(asked.push(url)))) }
+  const webdb = await opened(t, tables, name, options)
+  await webdb.items.listRecordFiles(site)
+  await rejects(webdb.indexFile(url), 'INVALID_ARGUMENT', 'indexFile(source, path)')
+  await webdb.indexFile(site, '/a.json')
+  equal([await webdb.items.update(url, { n: 1 }), webdb.listSources()], [1, []])
+  await webdb.close()
+  await webdb.open()
+  await webdb.unindexFile(url)
+  equal([await webdb.items.count(), asked], [0, []])
+})
+
+test('a source inside another is refused, and looking at one changes nothing', async (t) => {
+  const { webdb, items } = await indexed(t, { filePattern: '/sub/*.json' }, { '/sub/b.json': {} })
+  const inner = new MemoryArchive(`${HOME}/sub`, { '/b.json': {} })
+  await items.listRecordFiles(inner)
+  await rejects(webdb.indexArchive(inner), 'INVALID_ARGUMENT', 'lies inside')
+  await rejects(webdb.indexFile(inner, '/b.json'), 'INVALID_ARGUMENT', 'lies inside')
+  await webdb.unindexArchive(inner)
+  const url = `${inner.url}/b.json`
+  equal(
+    [items.isRecordFile(url), await items.update(url, {}), webdb.listSources()],
+    [true, 1, [HOME]],
+  )
+  await webdb.unindexArchive(HOME)
+  await rejects(webdb.indexArchive([HOME, inner]), 'INVALID_ARGUMENT', 'lies inside')
+  await webdb.indexArchive(inner)
+  await rejects(webdb.indexArchive(HOME), 'INVALID_ARGUMENT', 'lies inside')
+  await rejects(webdb.indexArchive('local://me/sub'), 'INVALID_ARGUMENT', 'local://<name>')
+})
+
+test('indexing resolves with every record in, though another instance takes over', async (t) => {
+  const webdb = await opened(t, { items: {} })
+  const [silent, archive] = [0, 1].map(() => new MemoryArchive(HOME, { '/a.json': {} }))
+  let isAsked = false
+  silent!.readFile = () => new Promise(() => (isAsked = true))
+  const count = (source: unknown) => webdb.indexArchive(source).then(() => webdb.items.count())
+  const first = count(silent)
+  await t.until(() => isAsked, 'the read')
+  equal(await Promise.all([first, count(archive)]), [1, 1])
+})
+
+test('writes, unindexing and indexing take effect in the order of their calls', async (t) => {
+  const { webdb, items, archive } = await indexed(t, {}, { '/a.json': {} })
+  const [unindex, index] = [
+    () => webdb.unindexArchive(HOME),
+    () => webdb.indexArchive(Object.create(archive)),
+  ]
+  await Promise.all([unindex(), index()])
+  equal(await found(items.query()), 'a')
+  await Promise.all([items.put(`${HOME}/b.json`, {}), unindex(), index()])
+  equal(await found(items.query()), 'a b')
+  await Promise.all([items.query().update({ n: 1 }), items.put(`${HOME}/c.json`, {}), unindex()])
+  equal([await items.count(), archive.json('/b.json'), archive.files.size], [0, { n: 1 }, 3])
+  await Promise.all([
+    webdb.indexFile(archive, '/a.json'),
+    unindex(),
+    webdb.indexFile(archive, '/b.json'),
+  ])
+  equal(await found(items.query()), 'b')
+  await Promise.all([unindex(), webdb.close()])
+  await webdb.open()
+  equal(await items.count(), 0)
 })

@@ -22,7 +22,8 @@ test("indexing resumes from the source's last version", async (t) => {
 
 test('a pass that was cut short keeps what it had stored', async (t) => {
   const [archive, name] = [new MemoryArchive(HOME, numbered(times(1100, () => ({})))), t.path()]
-  archive.fails = (path) => (path === '/1050.json' ? failure('TimeoutError') : undefined)
+  archive.fails = (path) =>
+    parseInt(path?.slice(1) ?? '') >= 1050 ? failure('TimeoutError') : undefined
   const first = await opened(t, { items: {} }, name)
   await first.indexArchive(archive)
   const stored = await first.items.count()
@@ -37,6 +38,14 @@ test('a pass that was cut short keeps what it had stored', async (t) => {
 test('a source whose version has gone back is read afresh', async (t) => {
   const { webdb, items } = await indexed(t, {}, { '/a.json': {}, '/b.json': {} })
   await webdb.indexArchive(new MemoryArchive(HOME, { '/c.json': {} }))
+  equal(await found(items.query()), 'c')
+})
+
+test('a record written to a source that has started afresh is kept', async (t) => {
+  const { webdb, items, archive } = await indexed(t, {}, { '/a.json': {}, '/b.json': {} })
+  Object.assign(archive, { log: [], files: new Map() })
+  await items.put(`${HOME}/c.json`, {})
+  await webdb.indexArchive(HOME)
   equal(await found(items.query()), 'c')
 })
 

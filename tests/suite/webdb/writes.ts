@@ -2,7 +2,7 @@ import { equal, rejects, rejectsWith } from '../harness/assert'
 import { topic } from '../harness/case'
 import { times } from '../harness/documents'
 import { failure, MemoryArchive } from './archive'
-import { HOME, indexed, numbered, opened } from './setup'
+import { heard, HOME, indexed, numbered, opened } from './setup'
 
 const { cases, test } = topic('WebDB writes')
 export default cases
@@ -115,4 +115,89 @@ test('closing finishes the writes that were asked for', async (t) => {
   equal(await Promise.all(writes), [2, `${HOME}/z.json`, undefined])
   equal(archive.json('/01.json'), { n: 1 })
   await rejects(items.put(A, {}), 'DATABASE_CLOSED')
+})
+
+test('serialize gets a record that was preprocessed once, and validate its file', async (t) => {
+  const definition = {
+    validate: (file: any) => typeof file.tags === 'string' && file.at > 0 && !('ms' in file),
+    preprocess: ({ at, tags }: any) => ({ ms: at * 1000, tags: tags.split(',') }),
+    serialize: ({ ms, tags }: any) => ({ at: ms / 1000, tags: tags.join() }),
+  }
+  const { items, archive } = await indexed(t, definition, { '/a.json': { at: 7, tags: 'a' } })
+  await items.update(A, { tags: ['a', 'b'] })
+  await items.query().update((record: any) => void record.tags.push('c'))
+  await items.put(A, await items.get(A))
+  await rejects(items.update(A, { ms: -1 }), 'VALIDATION_FAILED')
+  equal(archive.json('/a.json'), { at: 7, tags: 'a,b,c' })
+  equal(await items.get(A), { ms: 7000, tags: ['a', 'b', 'c'] })
+  await items.upsert(`${HOME}/b.json`, { ms: 2000, tags: ['x'] })
+  equal(archive.json('/b.json'), { at: 2, tags: 'x' })
+})
+
+test('a query writes only the records that still match when their turn comes', async (t) => {
+  const { items } = await indexed(t, { index: 'state' })
+  const queries = [
+    () => items.where('state').equals('new'),
+    () => items.where('state').equalsIgnoreCase('NEW').orderBy('url'),
+    () => items.filter((record: any) => record.state === 'new'),
+  ]
+  for (const query of queries) {
+    for (const method of ['put', 'update', 'delete']) {
+      await items.put(A, { state: 'new' })
+      const writes = [items.update(A, { state: 'kept' }), query()[method]({ state: 'lost' })]
+      equal([await Promise.all(writes), await items.get(A)], [[1, 0], { state: 'kept' }])
+    }
+    await items.put(A, { state: 'new' })
+    const claims = await Promise.all(times(2, () => query().update({ state: 'taken' })))
+    equal(claims.sort(), [0, 1])
+  }
+  let asked = 0
+  equal(await items.filter(() => ++asked === 1).update({}), 1)
+  equal(await Promise.all([items.delete(A), items.query().put({})]), [1, 0])
+})
+
+test('an archive may be synchronous, and tell of an absent file in its own way', async (t) => {
+  const { items, archive, webdb } = await indexed(t, {}, numbered([{ n: 0 }, {}, {}]))
+  await webdb.indexArchive(HOME, { watch: false })
+  const check = (path: string) => {
+    if (!archive.files.has(path)) throw failure('Error')
+    return path
+  }
+  Object.assign(archive, {
+    readFile: (path: string) => archive.files.get(check(path)),
+    unlink: (path: string) => archive.set(check(path), undefined),
+  })
+  await items.update(`${HOME}/00.json`, { m: 1 })
+  equal(archive.json('/00.json'), { n: 0, m: 1 })
+  for (const path of ['/01.json', '/02.json']) archive.set(path, undefined)
+  await webdb.indexFile(`${HOME}/01.json`)
+  equal([await items.query().delete(), await items.count(), archive.files.size], [2, 0, 0])
+})
+
+test('an update keeps the digits of integers beyond 2^53, or is refused', async (t) => {
+  const ids = '[1234567890123456789,-9007199254740993,123456789012345678901234567890]'
+  const text = `{"ids":${ids},"s":"\\"1234567890123456800","n":1}`
+  const twins = '{"a":1234567890123456789,"b":1234567890123456788}'
+  const { items, archive } = await indexed(t, {}, { '/a.json': text, '/b.json': twins })
+  await items.update(A, { n: 2 })
+  equal(archive.files.get('/a.json')!.replace(/\s/g, ''), text.replace('"n":1', '"n":2'))
+  await rejects(items.update(`${HOME}/b.json`, { n: 2 }), 'INVALID_DOCUMENT', '2^53')
+  equal(archive.files.get('/b.json'), twins)
+  equal(await items.update(`${HOME}/b.json`, { a: 'x', b: 'y' }), 1)
+})
+
+test('a write shows at once in every table that takes its file', async (t) => {
+  for (const watch of [true, false]) {
+    const webdb = await opened(t, { all: {}, even: { validate: ({ n }: any) => n % 2 === 0 } })
+    const [archive, events] = [new MemoryArchive(HOME), heard(webdb.even, 'put', 'del')]
+    await webdb.indexArchive(archive, { watch })
+    await webdb.all.put(A, { n: 2 })
+    equal(await webdb.even.toArray(), [{ n: 2 }])
+    if (watch) await webdb.indexArchive(archive)
+    await webdb.all.update(A, { n: 3 })
+    equal([await webdb.even.count(), events.map(([name]) => name)], [0, ['put', 'del']])
+    await webdb.even.put(A, { n: 4 })
+    await webdb.even.delete(A)
+    equal(await webdb.all.count(), 0)
+  }
 })
