@@ -68,10 +68,12 @@ export const string: Rule<string> = (value, path) => {
 
 export const names: Rule<string[]> = (value, path) => {
   if (!Array.isArray(value)) throw mismatch(path, 'a list of names', value)
-  return Array.from(value, (item, index) => {
+  const given = Array.from(value, (item, index) => {
     if (item === '') throw mismatch(`${path}[${index}]`, 'a name', item)
     return string(item, `${path}[${index}]`)
   })
+  // A stray space, as from splitting "a, b", would let a field out or keep a collection back.
+  return [...new Set([...given, ...given.map((name) => name.trim() || name)])]
 }
 
 // Timers overflow past the default maximum, and then fire at once.

@@ -267,6 +267,12 @@ describe('checking options', () => {
     expect(await refusal({ config })).toContain(expected)
   })
 
+  test('spaces around a name do not keep it from matching', async () => {
+    const webhook = { ...block('/'), collections: [' notes'], exclude_fields: ['embedding '] }
+    const [{ body }] = await requestsWith({ webhook })
+    expect(Object.keys(body.document)).toEqual(['_id', 'title', '_changed_at', '_v'])
+  })
+
   test('an undefined option or header counts as absent', async () => {
     const headers = { Authorization: undefined, 'X-App': 'notes' }
     const [request] = await requestsWith({
