@@ -147,6 +147,45 @@ test('replaceOne keeps only the id, of the document or of an upsert’s filter',
   }
 })
 
+test('replaceOne refuses an update, with or without an _id beside it', async (t) => {
+  const notes = await t.collection([{ _id: 'a', n: 1 }])
+  const before = await notes.find()
+  for (const name of ['$set', '$inc', '$currentDate']) {
+    for (const beside of [{}, { title: 'a' }, { _id: 'a' }]) {
+      const update = { ...beside, [name]: { n: 9 } }
+      await rejects(notes.replaceOne({ _id: 'a' }, update), 'INVALID_UPDATE', name, 'updateOne')
+    }
+    for (const upsert of [false, true]) {
+      await rejects(notes.replaceOne({ n: 2 }, { [name]: { n: 9 } }, { upsert }), 'INVALID_UPDATE')
+    }
+  }
+  equal(await notes.find(), before)
+})
+
+test('a document with an operator’s name for a field can be given back whole', async (t) => {
+  const notes = await t.collection([{ $set: { n: 1 } }])
+  const note = await notes.findOne({})
+  await notes.replaceOne({ _id: note._id }, { ...note, $date: 1 })
+  await notes.replaceOne({ _id: 'copy' }, { ...note, _id: 'copy' }, { upsert: true })
+  equal((await notes.find()).map(fieldsOf), [{ $set: { n: 1 }, $date: 1 }, { $set: { n: 1 } }])
+})
+
+test('an operator inside another is refused', (t) =>
+  expectRefused(t, { a: 1 }, [
+    [{ $set: { a: 5, $inc: { n: 1 } } }, '$inc', 'beside $set'],
+    [{ $setOnInsert: { '$push.list': 1 } }, '$push'],
+    [{ $push: { $set: 1 } }, '$set'],
+    [{ $rename: { a: '$inc' } }, '$inc'],
+  ]))
+
+test('other $ names can be set, and an operator’s name can be unset or renamed', (t) =>
+  expectUpdate(
+    t,
+    { $inc: 1, $push: 2 },
+    { $set: { $ref: 'a' }, $unset: { $inc: true }, $rename: { $push: 'push' } },
+    { $ref: 'a', push: 2 },
+  ))
+
 test('array operators refuse other values, bad modifiers and positional paths', (t) =>
   expectRefused(t, { title: 'a', list: [1] }, [
     [{ $push: { title: 1 } }, '$push', 'title'],

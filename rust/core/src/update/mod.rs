@@ -6,6 +6,8 @@ mod push;
 
 use std::collections::HashSet;
 
+pub use parse::is_operator;
+
 use crate::error::{Result, fail};
 use crate::filter::Filter;
 use crate::value::path::Path;

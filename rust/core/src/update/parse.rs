@@ -24,6 +24,11 @@ const OPERATORS: [&str; 12] = [
     "$rename",
 ];
 
+/// Whether a field's name is that of an update operator, of TalaDB's or only of MongoDB's.
+pub fn is_operator(name: &str) -> bool {
+    OPERATORS.contains(&name) || ["$currentDate", "$pullAll", "$bit"].contains(&name)
+}
+
 impl Update {
     pub fn parse(update: &Value) -> Result<Update> {
         let operators = match update {
@@ -53,7 +58,16 @@ impl Update {
                 if !(operator.starts_with("$set")
                     && [CHANGED_AT, REVISION].contains(&name.as_str()))
                 {
-                    steps.push(step(operator, name, operand)?);
+                    let (path, step) = step(operator, name, operand)?;
+                    // A document that was inserted with such a field can still be rid of it.
+                    if is_operator(path.root()) && operator != "$unset" {
+                        fail!(
+                            InvalidUpdate,
+                            "{} is an operator. Put it beside {operator}, not inside it.",
+                            path.root()
+                        );
+                    }
+                    steps.push((path, step));
                 }
             }
         }

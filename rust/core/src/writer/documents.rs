@@ -94,7 +94,10 @@ impl Edit<'_> {
                 let fields = update.fields();
                 Edit::Operators(update, fields)
             }),
-            document @ Value::Object(_) => Ok(Edit::Replacement(document)),
+            document @ Value::Object(_) => {
+                refuse_operators(document, &|_| document.get(ID).is_some())?;
+                Ok(Edit::Replacement(document))
+            }
             _ => fail!(InvalidDocument, "A document must be an object."),
         }
     }
@@ -130,10 +133,14 @@ impl Edit<'_> {
         let revision =
             before.rsplit_once(':').and_then(|(_, end)| end.strip_suffix('}')?.parse::<u64>().ok());
         let revision = revision.ok_or_else(|| Error::corrupt("A stored document has no _v"))? + 1;
-        let Edit::Operators(_, named) = self else {
-            let only_id = Value::Object(vec![(ID.to_owned(), Value::String(id.clone()))]);
-            let after = stamp(&id, &own_fields(self.apply(only_id, false)?.1), revision, now);
-            return Ok((id, after));
+        let named = match self {
+            Edit::Operators(_, named) => named,
+            Edit::Replacement(document) => {
+                refuse_operators(document, &|name| text::members(before).any(|m| m.is(name)))?;
+                let only_id = Value::Object(vec![(ID.to_owned(), Value::String(id.clone()))]);
+                let after = stamp(&id, &own_fields(self.apply(only_id, false)?.1), revision, now);
+                return Ok((id, after));
+            }
         };
         let Value::Object(mut changed) = self.apply(named.read(before)?, false)?.1 else {
             return Err(Error::corrupt("A stored document is no object"));
@@ -152,6 +159,18 @@ impl Edit<'_> {
         let after = stamp(&id, &fields, revision, now);
         Ok((id, after))
     }
+}
+
+/// An update taken for a replacement would destroy the document. So an operator's name is data only
+/// in a document that is given back whole: it has an `_id`, and the one it replaces has that field.
+fn refuse_operators(replacement: &Value, is_data: &dyn Fn(&str) -> bool) -> Result<()> {
+    if let Value::Object(members) = replacement
+        && let Some((name, _)) =
+            members.iter().find(|(name, _)| update::is_operator(name) && !is_data(name))
+    {
+        fail!(InvalidUpdate, "replaceOne takes a whole document. For {name}, use updateOne.");
+    }
+    Ok(())
 }
 
 fn write_field((name, value): &(String, Value), out: &mut String) {
