@@ -246,6 +246,22 @@ test('an operand of the wrong shape is refused', (t) =>
     [{ $nor: [5] }],
   ]))
 
+test('an operator in a list of values is refused by name', (t) =>
+  expectRefused(t, [
+    [{ age: { $nin: [{ $gt: 0 }] } }, 'age', '$gt'],
+    [{ age: { $in: [17, { $type: 'number' }] } }, '$type'],
+    [{ age: { $not: { $in: [{ $elemMatch: { $gt: 0 } }] } } }, '$elemMatch'],
+    [{ role: { $all: [{ $regex: 'a' }] } }, '$regex'],
+  ]))
+
+test('other $ keys in a list are data, and so is an operator under $eq', (t) =>
+  expectMatches(t, withX({ date: { $date: 1 }, gt: { $gt: 0 } }), [
+    [{ x: { $in: [{ $date: 1 }] } }, 'date'],
+    [{ x: { $all: [{ $date: 1 }] } }, 'date'],
+    [{ x: { $nin: [{ $date: 1 }] } }, 'gt'],
+    [{ x: { $eq: { $gt: 0 } } }, 'gt'],
+  ]))
+
 test('a value that cannot be stored cannot be looked for', (t) =>
   expectRefused(t, [
     [{ age: NaN }, 'age'],

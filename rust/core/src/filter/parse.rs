@@ -8,6 +8,10 @@ use crate::ranking::text::query_terms;
 use crate::value::path::Path;
 use crate::value::{Members, Value};
 
+/// TalaDB's and MongoDB's. In a list of values, any other name that starts with `$` is data.
+const OPERATORS: &str = "$eq $ne $gt $gte $lt $lte $in $nin $all $exists $contains $size $regex \
+    $options $elemMatch $not $and $or $nor $type $mod";
+
 impl Filter {
     pub fn parse(filter: &Value) -> Result<Filter> {
         let Value::Object(members) = filter else {
@@ -163,12 +167,25 @@ impl Field<'_> {
         Ok(self.test(Test::In(vec![self.literal(operand)?])))
     }
 
+    /// A condition taken for a value would equal nothing, and so `$nin` would match everything.
+    fn listed<'v>(&self, item: &'v Value) -> Result<&'v Value> {
+        match operators(item).map(|members| &members[0].0) {
+            Some(first) if OPERATORS.split(' ').any(|known| known == first) => fail!(
+                InvalidFilter,
+                "$in, $nin and $all on {:?} take values, not {first}. \
+                 Join conditions with $or, $nor or $and.",
+                self.name
+            ),
+            _ => Ok(item),
+        }
+    }
+
     fn any_of(&self, items: &[Value]) -> Result<Filter> {
         let (mut values, mut branches) = (Vec::with_capacity(items.len()), Vec::new());
         for item in items {
             match item {
                 Value::Pattern { .. } => branches.push(self.regex(item, None)?),
-                _ => values.push(self.literal(item)?),
+                _ => values.push(self.literal(self.listed(item)?)?),
             }
         }
         values.sort_unstable_by(Value::compare);
@@ -187,7 +204,7 @@ impl Field<'_> {
         }
         let tests = items.iter().map(|item| match item.get("$elemMatch") {
             Some(_) => self.condition(item),
-            None => self.plain(item),
+            None => self.plain(self.listed(item)?),
         });
         Ok(Filter::And(tests.collect::<Result<_>>()?))
     }
