@@ -15,6 +15,8 @@ interface Rules {
   depth: number
   /** `undefined` is an error and a RegExp is not. */
   matching?: boolean
+  /** The operator stores values, and inside those the rules of `$set` hold. */
+  storing?: boolean
 }
 
 const DOCUMENT: Rules = { code: 'INVALID_DOCUMENT', noun: 'document', depth: MAX_DEPTH }
@@ -26,6 +28,7 @@ const FILTER: Rules = {
   matching: true,
 }
 const OPERAND: Rules = { ...UPDATE, matching: true }
+const STORING: Rules = { ...OPERAND, storing: true }
 const STAGE: Rules = { ...FILTER, code: 'INVALID_ARGUMENT', noun: 'stage' }
 const OPTION: Rules = { code: 'INVALID_ARGUMENT', noun: 'option', depth: MAX_DEPTH }
 
@@ -121,7 +124,8 @@ function prepareMembers(value: object, rules: Rules, depth: number): object {
     for (let at = 0; at < length; at++) {
       key = keys ? keys[at]! : at
       const member = members[key]
-      const prepared = prepare(member, rules, depth + 1)
+      const inner = rules.storing && isStored(member, value, depth) ? UPDATE : rules
+      const prepared = prepare(member, inner, depth + 1)
       if (prepared !== member) {
         // With no prototype, `__proto__` is a key like any other.
         copy ??= Object.assign(keys ? Object.create(null) : [], value) as typeof members
@@ -136,6 +140,12 @@ function prepareMembers(value: object, rules: Rules, depth: number): object {
     throw error
   }
   return copy ?? value
+}
+
+/** Whether it stands as `value` does in `{ $push: { a: value, b: { $each: [value] } } }`. */
+function isStored(member: unknown, parent: object, depth: number): boolean {
+  if (member === undefined) return false
+  return depth === 2 ? !(isObject(member) && '$each' in member) : Array.isArray(parent)
 }
 
 function isEnumerable(this: object, key: symbol): boolean {
@@ -258,7 +268,8 @@ export function encodeUpdate(update: unknown): string {
   if (!isObject(update)) throw new TalaDBError('INVALID_UPDATE', 'The update must be an object.')
   const parts = Object.keys(update).map((name) => {
     const isPart = name.startsWith('$set') || update[name] === undefined
-    return checked({ [name]: update[name] }, isPart ? UPDATE : OPERAND)
+    const stores = /^\$(push|addToSet|min|max)$/.test(name)
+    return checked({ [name]: update[name] }, isPart ? UPDATE : stores ? STORING : OPERAND)
   })
   return toJson(Object.assign(Object.create(null), ...parts))
 }

@@ -112,6 +112,34 @@ test('$push inserts at $position, then sorts, then slices', (t) =>
 test('$addToSet appends only what is absent', (t) =>
   expectUpdate(t, { a: [1, 1] }, { $addToSet: { a: { $each: [1, 2, 2] } } }, { a: [1, 1, 2] }))
 
+test('undefined inside a value that an operator stores is left out', (t) => {
+  const [item, stored] = [
+    { id: 3, note: undefined, list: [undefined] },
+    { id: 3, list: [null] },
+  ]
+  return expectUpdate(
+    t,
+    { c: [stored] },
+    {
+      $push: { a: item, b: { $each: [item] } },
+      $addToSet: { c: item, d: { $each: [item, stored] } },
+      $max: { e: item },
+    },
+    { c: [stored], a: [stored], b: [stored], d: [stored], e: stored },
+  )
+})
+
+test('undefined as an operand, as a modifier or in a condition is refused', (t) =>
+  expectRefused(t, { list: [{ id: 1 }] }, [
+    [{ $push: { list: undefined } }, 'list', 'undefined'],
+    [{ $push: { list: { $each: undefined } } }, '$each'],
+    [{ $addToSet: { list: { $each: [undefined] } } }, '$each.0'],
+    [{ $push: { list: { $each: [], $slice: undefined } } }, '$slice'],
+    [{ $push: { list: { $each: [], $sort: { id: 1, at: undefined } } } }, '$sort.at'],
+    [{ $pull: { list: { id: undefined } } }, 'list.id'],
+    [{ $min: { n: undefined } }, 'undefined'],
+  ]))
+
 test('$pull removes by value, condition, pattern or fields', (t) =>
   expectUpdate(
     t,
