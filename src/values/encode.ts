@@ -30,6 +30,7 @@ const FILTER: Rules = {
 const OPERAND: Rules = { ...UPDATE, matching: true }
 const STORING: Rules = { ...OPERAND, storing: true }
 const STAGE: Rules = { ...FILTER, code: 'INVALID_ARGUMENT', noun: 'stage' }
+const MATCH: Rules = { ...STAGE, code: 'INVALID_FILTER' }
 const OPTION: Rules = { code: 'INVALID_ARGUMENT', noun: 'option', depth: MAX_DEPTH }
 
 /** Thrown inside a walk. It gathers its path on the way out, so a walk that succeeds keeps none. */
@@ -275,7 +276,8 @@ export function encodeUpdate(update: unknown): string {
 }
 
 export function encodePipeline(stages: readonly unknown[]): string {
-  return toJson(Array.from(stages, (stage, at) => checked(stage, STAGE, at)))
+  const rulesOf = (stage: unknown) => (isObject(stage) && '$match' in stage ? MATCH : STAGE)
+  return toJson(Array.from(stages, (stage, at) => checked(stage, rulesOf(stage), at)))
 }
 
 export function encodeOption(name: string, option: unknown): string {

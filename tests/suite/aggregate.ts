@@ -58,7 +58,12 @@ test('a bad stage is refused by name', async (t) => {
   await refused({ $project: { a: { $add: ['$shop', 1] } } }, '$add')
   await refused({ $project: { a: { $divide: ['$price', 0] } } }, 'zero')
   await refused({ $unwind: 'tags' }, 'tags')
-  await rejects(sales.aggregate([{ $match: { a: { $near: 1 } } }]), 'INVALID_FILTER', '$near')
+  await refused({ $project: { 'tags.$': 1 } }, 'tags.$')
+  await refused({ $sort: { $natural: -1 } }, '$natural')
+  await refused({ $group: { _id: undefined } }, '_id')
+  for (const price of [{ $near: 1 }, undefined, NaN, new Map()]) {
+    await rejects(sales.aggregate([{ $match: { price } }]), 'INVALID_FILTER', 'price')
+  }
 })
 
 test('a pipeline that would outgrow the stack or the memory is refused', async (t) => {

@@ -290,3 +290,12 @@ test('a bad filter is refused even where there is nothing to match', async (t) =
   await rejects(notes.find({ age: { $greater: 1 } }), 'INVALID_FILTER', '$greater')
   await rejects(notes.deleteMany({ age: { $greater: 1 } }), 'INVALID_FILTER', '$greater')
 })
+
+test('a positional projection and a sort by $natural are refused by name', async (t) => {
+  const notes = await t.collection([{ _id: 'a', items: [1], $date: 1 }])
+  await rejects(notes.find({}, { projection: { 'items.$': 1 } }), 'INVALID_ARGUMENT', 'items.$')
+  await rejects(notes.find({}, { sort: { $natural: -1 } }), 'INVALID_ARGUMENT', '$natural')
+  equal(await notes.find({}, { sort: { $date: 1 }, projection: { $date: 1 } }), [
+    { _id: 'a', $date: 1 },
+  ])
+})

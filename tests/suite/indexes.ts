@@ -174,3 +174,11 @@ test('a malformed index is refused', async (t) => {
     await rejects(notes.createIndex(fields), 'INVALID_ARGUMENT')
   }
 })
+
+test('a wildcard index is refused by name', async (t) => {
+  const notes = await t.collection()
+  for (const field of ['$**', 'meta.$**']) {
+    await rejects(notes.createIndex(field), 'INVALID_ARGUMENT', field)
+    await rejects(notes.createFtsIndex(field), 'INVALID_ARGUMENT', field)
+  }
+})

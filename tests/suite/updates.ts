@@ -222,6 +222,7 @@ test('array operators refuse other values, bad modifiers and positional paths', 
     [{ $push: { list: { $each: [], $slice: 0.5 } } }, '$slice'],
     [{ $push: { list: { $each: [], $limit: 1 } } }, '$limit'],
     [{ $set: { 'list.$': 2 } }, 'positional'],
+    [{ $set: { 'list.00': 2 } }, 'list.00'],
     [{ $set: { 'list.0': 2 }, $push: { list: 3 } }, 'list.0'],
   ]))
 

@@ -24,7 +24,7 @@ fn flatten(prefix: &str, spec: &Value, out: &mut Members) -> Result<()> {
     };
     for (name, value) in members {
         match value {
-            _ if name.starts_with('$') => {
+            _ if name.starts_with('$') || name.ends_with(".$") => {
                 fail!(InvalidArgument, "$project cannot name a field {name:?}.")
             }
             Value::Object(inner) if inner.first().is_none_or(|(key, _)| !key.starts_with('$')) => {

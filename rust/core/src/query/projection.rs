@@ -34,6 +34,9 @@ impl Projection {
         };
         let mut choices = Vec::new();
         for (name, choice) in fields {
+            if name.ends_with(".$") {
+                fail!(InvalidArgument, "{name:?} is positional. Keep the whole array instead.");
+            }
             let keep = match choice {
                 Value::Bool(true) | Value::Number(1.0) => true,
                 Value::Bool(false) | Value::Number(0.0) => false,

@@ -34,6 +34,9 @@ impl Sort {
             fail!(InvalidArgument, "sort needs an object, as in {{ name: 1, age: -1 }}.");
         };
         let field = |(name, direction): &(String, Value)| {
+            if name == "$natural" {
+                fail!(InvalidArgument, "sort cannot take $natural. Sort by a field, such as _id.");
+            }
             let Value::Number(direction @ (1.0 | -1.0)) = direction else {
                 fail!(InvalidArgument, "sort on {name:?} needs 1 (ascending) or -1 (descending).");
             };

@@ -7,9 +7,10 @@ use super::chunks::{self, Chunks};
 use super::quantized::Quantized;
 use super::text;
 use super::vector::{MAX_DIMENSIONS, Space};
-use crate::error::{Code, Result, fail};
+use crate::error::{Result, fail};
 use crate::query::search::read_rows;
 use crate::storage::catalog::{self, Collection};
+use crate::storage::index::parse_field;
 use crate::storage::{rows, run, scalar};
 use crate::value::json::serialized;
 use crate::value::path::Path;
@@ -32,7 +33,7 @@ pub struct SearchIndex {
 
 impl SearchIndex {
     fn new(id: i64, field: &str, kind: Kind) -> Result<SearchIndex> {
-        let (path, mut fields) = (Path::parse(field, Code::InvalidArgument)?, Fields::default());
+        let (path, mut fields) = (parse_field(field)?, Fields::default());
         fields.add(path.root());
         Ok(SearchIndex { id, table: format!("search_{id}"), path, kind, fields })
     }

@@ -91,7 +91,14 @@ fn parse_fields(names: &[String]) -> Result<Vec<Path>> {
     if names.is_empty() || names.len() > MAX_FIELDS || !distinct || names.contains(&String::new()) {
         fail!(InvalidArgument, "An index needs 1 to {MAX_FIELDS} different field names.");
     }
-    names.iter().map(|name| Path::parse(name, Code::InvalidArgument)).collect()
+    names.iter().map(|name| parse_field(name)).collect()
+}
+
+pub fn parse_field(name: &str) -> Result<Path> {
+    if name.ends_with("$**") {
+        fail!(InvalidArgument, "{name:?} is a wildcard. Index each field by its name.");
+    }
+    Path::parse(name, Code::InvalidArgument)
 }
 
 /// Builds an index, unless the collection has it already.
