@@ -79,6 +79,27 @@ test('a write with a bad vector is refused whole', async (t) => {
   equal(await notes.count(), 1)
 })
 
+test('a vector in an array is indexed by its position, and refused without one', async (t) => {
+  const notes = await t.collection([
+    {
+      _id: 'a',
+      vs: [
+        [0, 1],
+        [1, 0],
+      ],
+      parts: [],
+    },
+    { _id: 'b', vs: [[1, 0]], parts: [{ v: null }, {}] },
+    { _id: 'c', vs: [], parts: { v: [1, 0] } },
+  ])
+  for (const field of ['vs.0', 'parts.v']) await notes.createVectorIndex(field, { dimensions: 2 })
+  equal(ids(await notes.findNearest('vs.0', [1, 0], 5)), ['b', 'a'])
+  equal(ids(await notes.findNearest('parts.v', [1, 0], 5)), ['c'])
+  await rejects(notes.insert({ parts: [{ v: [1, 0] }] }), 'INVALID_DOCUMENT', 'parts.v', 'array')
+  await notes.insert({ chunks: [{ v: [1, 0] }] })
+  await rejects(notes.createVectorIndex('chunks.v', { dimensions: 2 }), 'INVALID_DOCUMENT', 'array')
+})
+
 test('a bad query, or an index that does not fit, is refused', async (t) => {
   const notes = await t.collection([{ v: [1, 0] }])
   await rejects(notes.createVectorIndex('v', { dimensions: 3 }), 'INVALID_DOCUMENT', '2 dimensions')

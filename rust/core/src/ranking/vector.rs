@@ -67,9 +67,14 @@ impl Space {
 
     /// The document's vector. One that is missing or null is simply not indexed.
     pub fn vector_of(&self, index: &SearchIndex, document: &Value) -> Result<Option<Vec<f64>>> {
-        let value = index.path.parts().iter().try_fold(document, |at, part| at.get(part));
-        match value.filter(|value| **value != Value::Null).map(|value| self.read(value)).transpose()
-        {
+        let is_set = |value: &Value| *value != Value::Null;
+        let vector = match index.path.get(document) {
+            None if index.path.any(document, &mut |at| at.value().is_some_and(is_set)) => {
+                Err("lies in an array. Give each vector a document of its own".to_owned())
+            }
+            value => value.filter(|value| is_set(value)).map(|value| self.read(value)).transpose(),
+        };
+        match vector {
             Ok(vector) => Ok(vector),
             Err(cause) => fail!(InvalidDocument, "The vector in \"{}\" {cause}.", index.path),
         }

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use crate::error::{Code, Result, fail};
 use crate::value::Value;
-use crate::value::path::{Path, position};
+use crate::value::path::Path;
 
 #[derive(Default)]
 pub struct Push {
@@ -73,12 +73,8 @@ fn offset(position: isize, length: usize) -> usize {
 
 /// Unlike a query's sort, this compares an array whole, and enters one only by position.
 fn sorted_by<'a>(item: &'a Value, path: &Path) -> &'a Value {
-    let Some((first, rest)) = path.parts().split_first() else { return item };
-    let step = |at: &'a Value, part: &String| match at {
-        Value::Array(items) => items.get(position(part)?),
-        _ => at.get(part),
-    };
-    item.get(first).and_then(|at| rest.iter().try_fold(at, step)).unwrap_or(&Value::Null)
+    let has_fields = matches!(item, Value::Object(_));
+    path.get(item).filter(|_| has_fields || path.parts().is_empty()).unwrap_or(&Value::Null)
 }
 
 fn order(name: &str, sort: &Value) -> Result<Vec<(Path, bool)>> {

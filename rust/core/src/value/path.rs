@@ -77,6 +77,14 @@ impl Path {
         self.0.iter().any(|part| position(part).is_some())
     }
 
+    /// The one value at the path, which enters an array only by position.
+    pub fn get<'a>(&self, from: &'a Value) -> Option<&'a Value> {
+        self.0.iter().try_fold(from, |at, part| match at {
+            Value::Array(items) => items.get(position(part)?),
+            _ => at.get(part),
+        })
+    }
+
     /// Whether `test` holds anywhere that the path leads. The empty path leads to `from` itself.
     pub fn any<'a>(&self, from: &'a Value, test: &mut dyn FnMut(Reached<'a>) -> bool) -> bool {
         match (from, self.parts()) {
