@@ -125,6 +125,32 @@ test('a unique index on two fields refuses only the pair, and counts missing as 
   await rejects(notes.insert({ a: 1, b: null }), 'DUPLICATE_KEY')
 })
 
+test('a unique index pairs the fields of one array by element', async (t) => {
+  const item = (sku: unknown, size: unknown) => ({ sku, size })
+  const notes = await t.collection([{ _id: 'a', items: [item('A', 'S'), item('B', 'L')] }])
+  await notes.createIndex(['items.sku', 'items.size'], { unique: true })
+  await notes.insert({ _id: 'b', items: [item('A', 'L')] })
+  await notes.insert({ items: times(10_001, (n) => item(n, n)) })
+  await rejects(notes.insert({ items: [item('B', ['M', 'L'])] }), 'DUPLICATE_KEY')
+  equal(idsOf(await notes.find({ 'items.sku': 'A', 'items.size': 'L' })), ['a', 'b'])
+  equal(idsOf(await notes.find({ items: { $elemMatch: item('A', 'L') } })), ['b'])
+})
+
+test('a unique index counts an element that lacks the path as null', async (t) => {
+  const notes = await t.collection([{ a: [1, { b: 1 }] }])
+  await notes.createIndex('a.b', { unique: true })
+  await rejects(notes.insert({}), 'DUPLICATE_KEY')
+})
+
+test('a unique index on a position reads that element alone', async (t) => {
+  const notes = await t.collection(
+    ['ann', 'bo'].map((name) => ({ by: [{ name }, { name: 'cy' }] })),
+  )
+  await notes.createIndex('by.0.name', { unique: true })
+  await notes.insert({ by: [{ name: 'cy' }] })
+  await rejects(notes.insert({ by: [{ name: 'bo' }] }), 'DUPLICATE_KEY')
+})
+
 test('a unique index over repeated values is not made', async (t) => {
   const notes = await t.collection([{ n: 1 }, { n: 1 }])
   await rejects(notes.createIndex('n', { unique: true }), 'DUPLICATE_KEY')

@@ -84,3 +84,14 @@ test('nesting that would overflow a stack is refused everywhere', async (t) => {
   await rejects(notes.find(nested(50_000, {}, (a) => ({ $and: [a] }))), 'LIMIT_EXCEEDED')
   equal(await notes.count(), 1)
 })
+
+test('separate arrays under one index may make 10,000 combinations', async (t) => {
+  const notes = await t.collection()
+  await notes.createIndex(['in.a', 'in.b'])
+  const arrays = (a: number, b: number) => ({ a: times(a, (n) => n), b: times(b, (n) => n) })
+  await notes.insert({ in: arrays(100, 100) })
+  await notes.insert({ in: arrays(1, 10_001) })
+  await rejects(notes.insert({ in: arrays(100, 101) }), 'LIMIT_EXCEEDED', 'combinations')
+  await rejects(notes.insert({ in: times(101, () => arrays(10, 10)) }), 'LIMIT_EXCEEDED')
+  equal(await notes.count({ 'in.a': 99, 'in.b': 0 }), 1)
+})

@@ -81,6 +81,10 @@ impl Allowed {
         }
     }
 
+    fn holds_null(&self) -> bool {
+        self.ranges.iter().any(|range| range.holds(&[Value::Null.rank()]))
+    }
+
     fn and(self, other: Allowed) -> Allowed {
         let mut ranges = Vec::new();
         let (mut ours, mut theirs) =
@@ -100,9 +104,24 @@ impl Allowed {
     }
 }
 
+struct Condition {
+    path: Path,
+    allowed: Allowed,
+    /// The `$elemMatch` that it comes from, if any: the place of its first condition in the list,
+    /// and the number of parts in its array's path.
+    element: Option<(usize, usize)>,
+}
+
+impl Condition {
+    /// For how many parts of their paths two conditions must be met in the same place.
+    fn parts_with(&self, other: &Condition) -> usize {
+        self.element.filter(|_| self.element == other.element).map_or(0, |(_, parts)| parts)
+    }
+}
+
 /// The conditions of a filter that must all hold and that an index could serve.
 pub struct Conditions {
-    list: Vec<(Path, Allowed)>,
+    list: Vec<Condition>,
     /// The filter says nothing more than these.
     complete: bool,
 }
@@ -130,7 +149,11 @@ impl Conditions {
                     conditions.add_element(path, &element.filter);
                 }
                 Filter::Field(path, test) => match Allowed::by(test) {
-                    Some(allowed) => conditions.list.push((path.clone(), allowed)),
+                    Some(allowed) => conditions.list.push(Condition {
+                        path: path.clone(),
+                        allowed,
+                        element: None,
+                    }),
                     None => conditions.complete = false,
                 },
                 _ => conditions.complete = false,
@@ -140,12 +163,12 @@ impl Conditions {
     }
 
     fn add_element(&mut self, array: &Path, filter: &Filter) {
-        let null = key::of(&Value::Null);
-        for (rest, allowed) in Conditions::of(filter).list {
-            let path = array.join(&rest);
+        let element = Some((self.list.len(), array.parts().len()));
+        for Condition { path, allowed, .. } in Conditions::of(filter).list {
+            let path = array.join(&path);
             // `$elemMatch` looks inside nested arrays and elements named by position; keys do not.
-            if !path.names_a_position() && !allowed.ranges.iter().any(|range| range.holds(&null)) {
-                self.list.push((path, allowed));
+            if !path.names_a_position() && !allowed.holds_null() {
+                self.list.push(Condition { path, allowed, element });
             }
         }
     }
@@ -153,17 +176,26 @@ impl Conditions {
     pub fn bounds(&self, index: &Index) -> Bounds {
         let everything = vec![Range::starting_with(Vec::new())];
         let mut bounds = Bounds { ranges: everything, fixed: 0, bounded: 0, exact: true };
-        let mut used = 0;
+        let (mut used, mut chosen) = (0, Vec::new());
         for (at, field) in index.fields.iter().enumerate() {
-            let on_field: Vec<&Allowed> =
-                self.list.iter().filter(|(path, _)| path == field).map(|(_, a)| a).collect();
-            // `[1, 9]` matches `{ $gt: 5, $lt: 3 }`, which no single key does. So the conditions
-            // on an array are never intersected.
-            let allowed = match index.has_arrays_at(at) {
-                true => on_field.iter().min_by_key(|allowed| !allowed.points).map(|a| (*a).clone()),
-                false => on_field.iter().map(|allowed| (*allowed).clone()).reduce(Allowed::and),
-            };
+            let mut on_field: Vec<&Condition> =
+                self.list.iter().filter(|c| c.path == *field).collect();
+            if index.has_arrays_at(at) {
+                on_field.retain(|condition| {
+                    // Conditions that different elements may meet need not meet in any one key.
+                    let in_one_key = |(before, other): (usize, &&Condition)| {
+                        index.shared_parts(before, at) <= condition.parts_with(other)
+                    };
+                    chosen.iter().enumerate().all(in_one_key)
+                        && !(field.names_a_position() && condition.allowed.holds_null())
+                });
+                // `[1, 9]` matches `{ $gt: 5, $lt: 3 }`, which no single key does. So the conditions
+                // on an array are never intersected.
+                on_field = Vec::from_iter(on_field.into_iter().min_by_key(|c| !c.allowed.points));
+            }
+            let allowed = on_field.iter().map(|c| c.allowed.clone()).reduce(Allowed::and);
             let Some(allowed) = allowed else { break };
+            chosen.push(on_field[0]);
             let combinations = bounds.ranges.len().saturating_mul(allowed.ranges.len());
             if bounds.ranges.len().min(allowed.ranges.len()) > 1 && combinations > MAX_RANGES {
                 break;

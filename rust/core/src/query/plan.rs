@@ -136,10 +136,12 @@ impl IndexScan<'_> {
         let first = sort.0.first()?;
         let start = self.index.fields.iter().position(|path| *path == first.path)?;
         let in_order = |(at, field): &(usize, &super::sort::SortField)| {
-            // An array's least key is its sort key only if no bound hides it, and only where
-            // filters and sorts read the path alike.
+            // An array's least key is its sort key only if no bound and no earlier field of the
+            // same element hides it, and only where filters and sorts read the path alike.
             let plain = !self.index.has_arrays_at(*at)
-                || (*at >= self.bounds.bounded && field.path.parts().len() == 1);
+                || (*at >= self.bounds.bounded
+                    && field.path.parts().len() == 1
+                    && (0..*at).all(|before| self.index.shared_parts(before, *at) == 0));
             self.index.fields.get(*at) == Some(&field.path)
                 && field.descending == first.descending
                 && plain

@@ -9,11 +9,10 @@ use crate::error::{Code, Result, fail};
 use crate::value::json::serialized;
 use crate::value::path::Path;
 use crate::value::text::Fields;
+use crate::value::tuples::{self, MAX_COMBINATIONS};
 use crate::value::{ID, Value};
 
 const MAX_FIELDS: usize = 32;
-/// Two arrays under one compound index need a key for each pair of their elements.
-const MAX_COMBINATIONS: usize = 10_000;
 
 pub struct Index {
     pub(super) id: i64,
@@ -64,24 +63,23 @@ impl Index {
         self.arrays >> field & 1 == 1
     }
 
+    /// For how many parts of their paths two fields may go through the same arrays. Each key takes
+    /// both from one element of such an array.
+    pub fn shared_parts(&self, a: usize, b: usize) -> usize {
+        let pairs = self.fields[a].parts().iter().zip(self.fields[b].parts());
+        pairs.take_while(|(x, y)| x == y && self.has_arrays_at(a) && self.has_arrays_at(b)).count()
+    }
+
     /// The document's keys, sorted and distinct.
     pub fn keys(&self, document: &Value) -> Result<Vec<Vec<u8>>> {
-        let mut keys = self.fields[0].keys(document);
-        for path in &self.fields[1..] {
-            let next = path.keys(document);
-            if keys.len().min(next.len()) > 1
-                && keys.len().saturating_mul(next.len()) > MAX_COMBINATIONS
-            {
-                fail!(
-                    LimitExceeded,
-                    "The arrays under the index on {:?} make over {MAX_COMBINATIONS} combinations \
-                     in one document. Index them separately.",
-                    self.names()
-                );
-            }
-            keys =
-                keys.iter().flat_map(|a| next.iter().map(move |b| [&a[..], b].concat())).collect();
-        }
+        let Some(keys) = tuples::keys(&self.fields, document) else {
+            fail!(
+                LimitExceeded,
+                "The arrays under the index on {:?} make over {MAX_COMBINATIONS} combinations \
+                 in one document. Index them separately.",
+                self.names()
+            );
+        };
         Ok(keys)
     }
 }

@@ -4,6 +4,7 @@ pub mod json;
 pub mod key;
 pub mod path;
 pub mod text;
+pub mod tuples;
 
 use std::cmp::Ordering;
 

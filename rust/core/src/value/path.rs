@@ -3,7 +3,7 @@
 use std::borrow::Borrow;
 use std::fmt;
 
-use super::{MAX_DEPTH, Value, key};
+use super::{MAX_DEPTH, Value};
 use crate::error::{Code, Result};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -104,28 +104,6 @@ impl Path {
         test: &mut dyn FnMut(Reached<'a>) -> bool,
     ) -> bool {
         descend(root, &self.0[1..], test)
-    }
-
-    /// The sorted, distinct index keys of a document. Whatever value a filter can match at this
-    /// path has its key here, and a document that the path does not reach has null's.
-    pub fn keys(&self, document: &Value) -> Vec<Vec<u8>> {
-        let mut keys = Vec::with_capacity(1);
-        self.any(document, &mut |reached| {
-            match reached {
-                Reached::Field(Value::Array(items)) if items.is_empty() => {
-                    keys.push(vec![key::EMPTY_ARRAY]);
-                }
-                Reached::Field(Value::Array(items)) => keys.extend(items.iter().map(key::of)),
-                _ => keys.push(key::of(reached.value().unwrap_or(&Value::Null))),
-            }
-            false
-        });
-        if keys.is_empty() {
-            keys.push(key::of(&Value::Null));
-        }
-        keys.sort_unstable();
-        keys.dedup();
-        keys
     }
 
     pub fn meets_array(&self, document: &Value) -> bool {

@@ -103,3 +103,60 @@ fn an_index_never_changes_an_answer() {
         "too few queries used an index: {by_index}, {in_order}"
     );
 }
+
+/// Mostly arrays of small objects, whose fields different elements can match.
+fn elements(rng: &mut Rng, depth: u8) -> Value {
+    match rng.u8(..if depth == 0 { 1 } else { 5 }) {
+        0 => pick(rng, &[json!(0), json!(1), json!(2), Value::Null, json!([]), json!([0, 2])]),
+        1 => {
+            json!({ pick(rng, &["x", "x", "0"]): elements(rng, depth - 1), "y": elements(rng, 0) })
+        }
+        _ => (0..rng.u8(..4))
+            .map(|_| match rng.u8(..6) {
+                0 => elements(rng, depth - 1),
+                _ => json!({ "x": elements(rng, depth - 1), "y": elements(rng, 0) }),
+            })
+            .collect(),
+    }
+}
+
+#[test]
+fn an_index_on_several_fields_of_one_array_never_changes_an_answer() {
+    for seed in (0..60).step_by(random::seed_step()) {
+        let (rng, mut db) = (&mut Rng::with_seed(seed), Db::open(json!({})));
+        let mut paths = ["a", "a.x", "a.y", "a.x.x", "a.x.y", "a.0.y", "b"];
+        rng.shuffle(&mut paths);
+        let index = &paths[..rng.usize(2..=3)];
+        let documents: Value = (0..30)
+            .map(|n| json!({ "_id": n.to_string(), "a": elements(rng, 1 + n % 2), "b": elements(rng, 0) }))
+            .collect();
+        db.index("indexed", index);
+        db.insert("indexed", documents.clone()).unwrap();
+        db.insert("plain", documents).unwrap();
+        for _ in 0..40 {
+            let (array, mut all, mut element) = (pick(rng, &["a", "a", "a.x"]), vec![], json!({}));
+            for path in &index[..rng.usize(1..=index.len())] {
+                let test = json!({ pick(rng, &["$eq", "$eq", "$gte"]): elements(rng, 0) });
+                match (path.strip_prefix(&format!("{array}.")), rng.u8(..4)) {
+                    (Some(rest), 0 | 1) => element[rest] = test,
+                    (Some(rest), 2) => all.push(json!({ array: { "$elemMatch": { rest: test } } })),
+                    _ => all.push(json!({ *path: test })),
+                }
+            }
+            if element != json!({}) {
+                all.push(json!({ array: { "$elemMatch": element } }));
+            }
+            let mut query = json!({ "filter": { "$and": all } });
+            if rng.bool() {
+                query["sort"] = json!({ pick(rng, index): pick(rng, &[1, -1]) });
+                query["limit"] = json!(2);
+            }
+            let expected = db.query("find", "plain", query.clone());
+            assert_eq!(
+                db.query("find", "indexed", query.clone()),
+                expected,
+                "seed {seed}: {query}"
+            );
+        }
+    }
+}

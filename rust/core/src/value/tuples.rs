@@ -1,0 +1,97 @@
+//! The keys that an index gives a document.
+//!
+//! Paths through the same array read the same element, as in MongoDB, and separate arrays give every
+//! combination. Whatever value a filter can match at one path is in some key. The exception is null
+//! at a path that names a position: a filter also finds it in each object that has no such field.
+
+use super::path::{Path, position};
+use super::{Value, key};
+
+pub const MAX_COMBINATIONS: usize = 10_000;
+
+/// A value for each path. None stands for an empty array.
+type Tuple<'a> = Vec<Option<&'a Value>>;
+
+/// A path's place in the tuple, and the part of it that is still to be followed.
+type Rest<'a> = (usize, &'a [String]);
+
+/// The keys, sorted and distinct, unless the document's arrays make too many combinations.
+pub fn keys(paths: &[Path], document: &Value) -> Option<Vec<Vec<u8>>> {
+    if !paths.iter().any(|path| path.meets_array(document)) {
+        let mut values = paths.iter().map(|path| Some(path.get(document).unwrap_or(&Value::Null)));
+        return Some(vec![joined(&mut values)]);
+    }
+    let rests: Vec<Rest> = paths.iter().map(Path::parts).enumerate().collect();
+    let nulls = vec![vec![Some(&Value::Null); paths.len()]];
+    let tuples = fill(nulls, None, Some(document), &rests, &mut false)?;
+    let mut keys: Vec<_> = tuples.iter().map(|tuple| joined(&mut tuple.iter().copied())).collect();
+    keys.sort_unstable();
+    keys.dedup();
+    Some(keys)
+}
+
+fn joined(values: &mut dyn Iterator<Item = Option<&Value>>) -> Vec<u8> {
+    let mut joined = Vec::with_capacity(32);
+    for value in values {
+        match value {
+            Some(value) => key::append(value, &mut joined),
+            None => joined.push(key::EMPTY_ARRAY),
+        }
+    }
+    joined
+}
+
+/// Fills in the paths that have led to one place, repeating the tuples for each way to do so. A path
+/// that ends here takes `element` whole if there is one, and the others go on from `at`.
+fn fill<'a>(
+    mut tuples: Vec<Tuple<'a>>,
+    element: Option<&'a Value>,
+    at: Option<&'a Value>,
+    rests: &[Rest],
+    crossed: &mut bool,
+) -> Option<Vec<Tuple<'a>>> {
+    let items = match at {
+        Some(Value::Array(items)) => Some(items.as_slice()),
+        _ => None,
+    };
+    // Paths that take the same step go on together. None is the step into each element.
+    let mut steps: Vec<(Option<&String>, Vec<Rest>)> = Vec::new();
+    for &(field, parts) in rests {
+        if parts.is_empty() && (element.is_some() || items.is_none_or(<[_]>::is_empty)) {
+            let value = element.or(items.is_none().then(|| at.unwrap_or(&Value::Null)));
+            tuples.iter_mut().for_each(|tuple| tuple[field] = value);
+            continue;
+        }
+        let step = parts.first().filter(|part| items.is_none() || position(part).is_some());
+        let rest = (field, &parts[usize::from(step.is_some())..]);
+        match steps.iter_mut().find(|(taken, _)| *taken == step) {
+            Some((_, together)) => together.push(rest),
+            None => steps.push((step, vec![rest])),
+        }
+    }
+    for (step, together) in steps {
+        let (items, mut places) = (items.unwrap_or_default(), Vec::new());
+        for item in items {
+            places.extend(match step {
+                None => Some((Some(item), matches!(item, Value::Object(_)).then_some(item))),
+                Some(name) => item.get(name).map(|member| (None, Some(member))),
+            });
+        }
+        if let Some(name) = step {
+            let element = position(name).and_then(|position| items.get(position));
+            places.extend(element.or_else(|| at?.get(name)).map(|next| (element, Some(next))));
+        }
+        if places.is_empty() {
+            continue;
+        }
+        *crossed |= tuples.len() > 1 && places.len() > 1;
+        let before = std::mem::take(&mut tuples);
+        for (element, at) in places {
+            tuples.append(&mut fill(before.clone(), element, at, &together, crossed)?);
+            if *crossed && tuples.len() > MAX_COMBINATIONS {
+                return None;
+            }
+        }
+    }
+    Some(tuples)
+}
