@@ -30,6 +30,13 @@ const PLANS: [name: string, indexes: string[][], filter: object, options?: objec
   ['a sorted page', [['n']], {}, { sort: { n: -1 }, skip: 20, limit: 10 }],
   ['a sorted page with ties', [['owner']], {}, { sort: { owner: -1 }, skip: 25, limit: 10 }],
   ['a filtered, sorted page', [['owner', 'n']], { owner: 'user2' }, { sort: { n: 1 }, limit: 5 }],
+  ['mixed directions', [['owner', 'n']], {}, { sort: { owner: 1, n: -1 }, skip: 25, limit: 10 }],
+  [
+    'the page after a key',
+    [['owner', '_id']],
+    { $or: [{ owner: { $gt: 'user8' } }, { owner: 'user8', _id: { $gt: 'n7' } }] },
+    { sort: { owner: 1, _id: 1 }, limit: 10 },
+  ],
 ]
 
 for (const [name, indexes, filter, options] of PLANS) {

@@ -22,6 +22,19 @@ impl Range {
         Range { high: past(&prefix), low: prefix }
     }
 
+    /// Takes off the keys at one end, the high or the low, that start with `prefix`.
+    pub fn split_off(&mut self, prefix: &[u8], high_end: bool) -> Range {
+        let mut end = self.clone();
+        if high_end {
+            end.low = end.low.max(prefix.to_vec());
+            self.high.clone_from(&end.low);
+        } else {
+            end.high = end.high.min(past(prefix));
+            self.low.clone_from(&end.high);
+        }
+        end
+    }
+
     fn holds(&self, key: &[u8]) -> bool {
         self.low.as_slice() <= key && key < self.high.as_slice()
     }
@@ -131,35 +144,39 @@ pub struct Bounds {
     pub ranges: Vec<Range>,
     /// How many leading fields have one value in each range.
     pub fixed: usize,
-    /// How many leading fields are bounded at all.
+    /// How many leading fields are bounded in any range.
     pub bounded: usize,
     /// The keys in the ranges are exactly the matches, one for each.
     pub exact: bool,
+    /// How many conditions narrow the ranges.
+    used: usize,
 }
 
 impl Conditions {
     pub fn of(filter: &Filter) -> Conditions {
         let mut conditions = Conditions { list: Vec::new(), complete: true };
+        conditions.add(filter);
+        conditions
+    }
+
+    fn add(&mut self, filter: &Filter) {
         for conjunct in filter.conjuncts() {
             match conjunct {
                 // With no path, this is an `$elemMatch` directly inside another. It tests the
                 // elements of a nested array, and those have no keys.
                 Filter::Field(path, Test::Element(element)) if !path.parts().is_empty() => {
-                    conditions.complete = false;
-                    conditions.add_element(path, &element.filter);
+                    self.complete = false;
+                    self.add_element(path, &element.filter);
                 }
                 Filter::Field(path, test) => match Allowed::by(test) {
-                    Some(allowed) => conditions.list.push(Condition {
-                        path: path.clone(),
-                        allowed,
-                        element: None,
-                    }),
-                    None => conditions.complete = false,
+                    Some(allowed) => {
+                        self.list.push(Condition { path: path.clone(), allowed, element: None })
+                    }
+                    None => self.complete = false,
                 },
-                _ => conditions.complete = false,
+                _ => self.complete = false,
             }
         }
-        conditions
     }
 
     fn add_element(&mut self, array: &Path, filter: &Filter) {
@@ -175,8 +192,8 @@ impl Conditions {
 
     pub fn bounds(&self, index: &Index) -> Bounds {
         let everything = vec![Range::starting_with(Vec::new())];
-        let mut bounds = Bounds { ranges: everything, fixed: 0, bounded: 0, exact: true };
-        let (mut used, mut chosen) = (0, Vec::new());
+        let mut bounds = Bounds { ranges: everything, fixed: 0, bounded: 0, exact: true, used: 0 };
+        let mut chosen = Vec::new();
         for (at, field) in index.fields.iter().enumerate() {
             let mut on_field: Vec<&Condition> =
                 self.list.iter().filter(|c| c.path == *field).collect();
@@ -203,14 +220,37 @@ impl Conditions {
             bounds.ranges = extend(&bounds.ranges, &allowed.ranges);
             bounds.bounded += 1;
             bounds.exact &= allowed.exact;
-            used += on_field.len();
+            bounds.used += on_field.len();
             if !allowed.points {
                 break;
             }
             bounds.fixed += 1;
         }
-        bounds.exact &= self.complete && used == self.list.len() && !index.has_arrays();
+        bounds.exact &= self.complete && bounds.used == self.list.len() && !index.has_arrays();
         bounds
+    }
+
+    /// The same as `bounds`, but with the ranges of each branch of an `$or` if they all narrow the
+    /// scan, as those of a filter for the page after a given key do. Such ranges may overlap.
+    pub fn bounds_by_branch(&mut self, filter: &Filter, index: &Index) -> Bounds {
+        let (whole, common) = (self.bounds(index), self.list.len());
+        'conjuncts: for conjunct in filter.conjuncts() {
+            let Filter::Or(branches) = conjunct else { continue };
+            let mut all = Bounds { ranges: Vec::new(), fixed: usize::MAX, exact: false, ..whole };
+            for branch in branches {
+                self.add(branch);
+                let mut bounds = self.bounds(index);
+                self.list.truncate(common);
+                all.ranges.append(&mut bounds.ranges);
+                all.fixed = all.fixed.min(bounds.fixed);
+                all.bounded = all.bounded.max(bounds.bounded);
+                if bounds.used <= whole.used || all.ranges.len() > MAX_RANGES {
+                    continue 'conjuncts;
+                }
+            }
+            return all;
+        }
+        whole
     }
 }
 

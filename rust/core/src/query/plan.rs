@@ -24,11 +24,11 @@ pub struct IndexScan<'a> {
 }
 
 /// How far each range of a scan is already in the wanted order.
-#[derive(Clone, Copy)]
 pub struct Ordered {
     /// The number of leading sort fields.
     pub fields: usize,
-    pub descending: bool,
+    /// For each field of the index, whether it is read backwards.
+    pub descending: Vec<bool>,
     /// Ties need no sorting either.
     pub wholly: bool,
 }
@@ -56,7 +56,7 @@ impl<'a> Plan<'a> {
         query: &Query,
     ) -> Result<Plan<'a>> {
         let planner = Planner { connection, collection };
-        let conditions = Conditions::of(&query.filter);
+        let mut conditions = Conditions::of(&query.filter);
         let narrowest = planner.narrowest(&query.filter, &conditions)?;
         if let Some((index, docs)) = planner.by_text(&query.filter)? {
             let count = docs.len() as u64;
@@ -68,7 +68,11 @@ impl<'a> Plan<'a> {
         }
         // Order saves reading only if the query stops early.
         let ordered = query.wanted().and_then(|wanted| {
-            let scans = planner.scans(&conditions);
+            let by_branch = |index| IndexScan {
+                index,
+                bounds: conditions.bounds_by_branch(&query.filter, index),
+            };
+            let scans = planner.indexes().map(by_branch);
             let ordered = scans.filter_map(|scan| Some((scan.order(&query.sort)?, scan)));
             let best = ordered
                 .max_by_key(|(order, scan)| (scan.bounds.bounded, order.fields, order.wholly));
@@ -81,7 +85,8 @@ impl<'a> Plan<'a> {
             (Some(scans), Some((order, scan, wanted))) => {
                 // With m matches among n documents, reading in order takes about wanted * n / m
                 // documents and sorting the matches takes m. These meet at the square root.
-                let same = matches!(&scans[..], [only] if only.index.table == scan.index.table);
+                let same = scan.bounds.bounded > 0
+                    && scans.iter().all(|other| other.index.table == scan.index.table);
                 let balance = || -> Result<bool> {
                     let rows = collection.last_row(connection)? as u64;
                     let even = rows.saturating_mul(wanted as u64).isqrt().max(1);
@@ -142,15 +147,15 @@ impl IndexScan<'_> {
                 || (*at >= self.bounds.bounded
                     && field.path.parts().len() == 1
                     && (0..*at).all(|before| self.index.shared_parts(before, *at) == 0));
-            self.index.fields.get(*at) == Some(&field.path)
-                && field.descending == first.descending
-                && plain
+            self.index.fields.get(*at) == Some(&field.path) && plain
         };
         let fields = (start..self.index.fields.len()).zip(&sort.0).take_while(in_order).count();
         let wholly = fields == sort.0.len() && start + fields == self.index.fields.len();
-        (start <= self.bounds.fixed && fields > 0).then_some(Ordered {
+        // Fields outside the order go the way of the nearest one in it, which takes no extra seeks.
+        let descends = |at: usize| sort.0[at.saturating_sub(start).min(fields - 1)].descending;
+        (start <= self.bounds.fixed && fields > 0).then(|| Ordered {
             fields,
-            descending: first.descending,
+            descending: (0..self.index.fields.len()).map(descends).collect(),
             wholly,
         })
     }
@@ -178,9 +183,8 @@ struct Planner<'c, 'a> {
 }
 
 impl<'a> Planner<'_, 'a> {
-    fn scans(&self, conditions: &Conditions) -> impl Iterator<Item = IndexScan<'a>> {
-        let indexes = std::iter::once(&self.collection.by_id).chain(&self.collection.indexes);
-        indexes.map(|index| IndexScan { index, bounds: conditions.bounds(index) })
+    fn indexes(&self) -> impl Iterator<Item = &'a Index> {
+        std::iter::once(&self.collection.by_id).chain(&self.collection.indexes)
     }
 
     /// The scans that cover the filter's matches with the fewest keys.
@@ -189,7 +193,9 @@ impl<'a> Planner<'_, 'a> {
         filter: &Filter,
         conditions: &Conditions,
     ) -> Result<Option<Vec<IndexScan<'a>>>> {
-        let mut scans: Vec<_> = self.scans(conditions).filter(|s| s.bounds.bounded > 0).collect();
+        let scans =
+            self.indexes().map(|index| IndexScan { index, bounds: conditions.bounds(index) });
+        let mut scans: Vec<_> = scans.filter(|s| s.bounds.bounded > 0).collect();
         scans.sort_by_key(|scan| {
             let whole_key = scan.bounds.fixed == scan.index.fields.len();
             std::cmp::Reverse((scan.bounds.exact, scan.bounds.bounded, whole_key))

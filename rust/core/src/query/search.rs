@@ -11,6 +11,12 @@ use super::sort::Place;
 use crate::error::{Error, Result};
 use crate::storage::catalog::Collection;
 use crate::storage::scalar;
+use crate::value::key;
+
+/// A cursor that wants no more places than this finds them in memory, as `find` does.
+const FEW_PLACES: usize = 10_000;
+/// A query that wants only its first matches reads this many documents for every so many keys.
+const ROWS_PER_KEYS: (usize, usize) = (8, 256);
 
 /// Takes a document's row number and text, and says whether to go on.
 pub type Visit<'v> = &'v mut dyn FnMut(i64, &str) -> Result<bool>;
@@ -111,8 +117,12 @@ impl<'a> Search<'a> {
         Ok(count)
     }
 
-    /// Gives the place of every match, in no order and perhaps twice, holding none in memory.
+    /// Gives the place of every match that may be wanted, in no order and perhaps twice, holding few
+    /// in memory.
     pub fn each_place(&self, take: &mut dyn FnMut(Place) -> Result<()>) -> Result<()> {
+        if let Some(wanted @ ..=FEW_PLACES) = self.query.wanted() {
+            return self.first_places(wanted.max(1))?.into_iter().try_for_each(take);
+        }
         let mut visit = |doc, body: &str| {
             let document = self.query.fields.read(body)?;
             if self.query.filter.matches(&document) {
@@ -143,25 +153,46 @@ impl<'a> Search<'a> {
     }
 
     fn in_insertion_order(&self, visit: Visit) -> Result<()> {
-        let exact = self.plan.exact().is_some();
-        let mut judge = |doc, body: &str| match exact || self.query.matches(body)? {
+        let mut judge = |doc, body: &str, is_match| match is_match || self.query.matches(body)? {
             true => visit(doc, body),
             false => Ok(true),
         };
+        let (connection, collection) = (self.connection, self.collection);
         if let Plan::Collection = self.plan {
-            return read_rows(self.connection, self.collection, 0, i64::MAX, &mut judge);
+            return read_rows(connection, collection, 0, i64::MAX, &mut |doc, body| {
+                judge(doc, body, false)
+            });
         }
-        let mut bodies = Bodies::of(self.connection, self.collection)?;
-        let mut fetch = |doc| bodies.read_indexed(doc, |body| judge(doc, body));
+        let (exact, mut bodies) =
+            (self.plan.exact().is_some(), Bodies::of(connection, collection)?);
         // The documents under one whole key are in insertion order already.
         if let [scan] = self.plan.scans()
             && scan.bounds.ranges.len() == 1
             && scan.bounds.fixed == scan.index.fields.len()
         {
-            return self.each_key(&mut fetch);
+            return self
+                .each_key(&mut |doc| bodies.read_indexed(doc, |body| judge(doc, body, exact)));
         }
-        for doc in self.candidates()?.unwrap_or_default() {
-            if !fetch(doc)? {
+        // Otherwise the first match is known only once every key is read. Where there are many, the
+        // start of the collection may answer sooner, so a little of it is read along the way.
+        let stops_early = self.query.limit.is_some() && self.query.sort.is_empty();
+        let (mut docs, mut judged, mut goes_on) = (Vec::new(), 0, true);
+        self.each_key(&mut |doc| {
+            docs.push(doc);
+            let (mut rows, keys) = ROWS_PER_KEYS;
+            if stops_early && docs.len() % keys == 0 {
+                read_rows(connection, collection, judged, i64::MAX, &mut |doc, body| {
+                    (judged, rows, goes_on) = (doc, rows - 1, judge(doc, body, false)?);
+                    Ok(goes_on && rows > 0)
+                })?;
+            }
+            Ok(goes_on)
+        })?;
+        docs.retain(|doc| goes_on && *doc > judged);
+        docs.sort_unstable();
+        docs.dedup();
+        for doc in docs {
+            if !bodies.read_indexed(doc, |body| judge(doc, body, exact))? {
                 break;
             }
         }
@@ -171,22 +202,23 @@ impl<'a> Search<'a> {
     fn first_places(&self, wanted: usize) -> Result<Vec<Place>> {
         let mut best = Best { places: BinaryHeap::new(), wanted };
         if let Plan::Ordered(scan, order) = &self.plan {
-            self.read_in_order(scan, *order, &mut best)?;
+            self.read_in_order(scan, order, &mut best)?;
         } else {
             self.in_insertion_order(&mut |doc, body| {
                 best.offer(self.query.sort.place(doc, &self.query.fields.read(body)?, 0));
-                Ok(true)
+                Ok(!self.query.sort.is_empty() || best.worst().is_none())
             })?;
         }
         Ok(best.places.into_sorted_vec())
     }
 
     /// Reads each range in order, and leaves it as soon as nothing later in it can be among the best.
-    fn read_in_order(&self, scan: &IndexScan, order: Ordered, best: &mut Best) -> Result<()> {
+    fn read_in_order(&self, scan: &IndexScan, order: &Ordered, best: &mut Best) -> Result<()> {
         let mut bodies = Bodies::of(self.connection, self.collection)?;
         let mut seen = HashSet::new();
+        let repeats = scan.index.has_arrays() || scan.bounds.ranges.len() > 1;
         let mut consider = |doc| {
-            if scan.index.has_arrays() && !seen.insert(doc) {
+            if repeats && !seen.insert(doc) {
                 return Ok(true);
             }
             let document = bodies.read_indexed(doc, |body| self.query.fields.read(body))?;
@@ -206,10 +238,7 @@ impl<'a> Search<'a> {
         };
         let mut keys = Keys::of(self.connection, scan)?;
         for range in &scan.bounds.ranges {
-            match order.descending {
-                true => keys.descending(range, &mut consider)?,
-                false => keys.ascending(range, &mut consider)?,
-            };
+            keys.in_order(range.clone(), &order.descending, 0, &mut consider)?;
         }
         Ok(())
     }
@@ -274,7 +303,7 @@ impl Best {
     }
 }
 
-/// Reads row numbers from an index. Both directions give false if the reader stopped them.
+/// Reads row numbers from an index. Each way gives false if the reader stopped it.
 struct Keys<'a> {
     connection: &'a Connection,
     table: &'a str,
@@ -302,20 +331,32 @@ impl<'a> Keys<'a> {
         Ok(true)
     }
 
-    /// Goes back key by key, but forward within a key, since ties keep insertion order.
-    fn descending(
+    /// Reads a range whose keys agree before the field `from`, with each field in its direction.
+    /// It takes the keys in groups, which agree up to the field where the direction turns. One key's
+    /// documents always go forward, since ties keep insertion order.
+    fn in_order(
         &mut self,
-        range: &Range,
+        mut range: Range,
+        descending: &[bool],
+        from: usize,
         take: &mut dyn FnMut(i64) -> Result<bool>,
     ) -> Result<bool> {
-        let sql = format!("SELECT max(key) FROM {} WHERE key >= ? AND key < ?", self.table);
-        let mut high = range.high.clone();
-        while let Some(low) = scalar::<Vec<u8>>(self.connection, &sql, params![range.low, high])? {
-            let ties = Range { low, high };
-            if !self.ascending(&ties, take)? {
+        if !descending[from..].contains(&true) {
+            return self.ascending(&range, take);
+        }
+        let back = descending[from];
+        let turn = from + descending[from..].iter().take_while(|way| **way == back).count();
+        let end = if back { "max" } else { "min" };
+        let sql = format!("SELECT {end}(key) FROM {} WHERE key >= ? AND key < ?", self.table);
+        while let Some(key) =
+            scalar::<Vec<u8>>(self.connection, &sql, params![range.low, range.high])?
+        {
+            let rest = (0..turn).try_fold(&key[..], |rest, _| key::after_first(rest));
+            let rest = rest.ok_or_else(|| Error::corrupt("An index holds a damaged key"))?;
+            let group = range.split_off(&key[..key.len() - rest.len()], back);
+            if !self.in_order(group, descending, turn, take)? {
                 return Ok(false);
             }
-            high = ties.low;
         }
         Ok(true)
     }

@@ -3,7 +3,7 @@
 //! No key is a prefix of another, so the key of a tuple is its members' keys joined, and a key with
 //! every bit flipped sorts in reverse.
 
-use super::Value;
+use super::{Value, rank};
 
 /// An empty array has no element to index, and MongoDB sorts it before null.
 pub const EMPTY_ARRAY: u8 = 0x08;
@@ -29,6 +29,32 @@ pub fn string_prefix(prefix: &str) -> Vec<u8> {
     key.push(Value::String(String::new()).rank());
     append_text(prefix, &mut key);
     key
+}
+
+/// What follows the first key of a tuple's.
+pub fn after_first(keys: &[u8]) -> Option<&[u8]> {
+    let (rank, content) = keys.split_first()?;
+    after_content(*rank, content)
+}
+
+fn after_content(rank: u8, mut rest: &[u8]) -> Option<&[u8]> {
+    let length = match rank {
+        rank::NUMBER | rank::DATE => 8,
+        rank::BOOL => 1,
+        rank::STRING => rest.iter().position(|byte| *byte == END)? + 1,
+        rank::BYTES => (u32::from_be_bytes(*rest.first_chunk()?) as usize).checked_add(4)?,
+        rank::OBJECT | rank::ARRAY | rank::FLOATS => {
+            while let Some((&inner, content)) = rest.split_first().filter(|(byte, _)| **byte != END)
+            {
+                let named = rank == rank::OBJECT;
+                rest = if named { after_content(rank::STRING, content)? } else { content };
+                rest = after_content(inner, rest)?;
+            }
+            1
+        }
+        _ => 0,
+    };
+    rest.get(length..)
 }
 
 pub fn append(value: &Value, key: &mut Vec<u8>) {

@@ -15,6 +15,21 @@ pub const ID: &str = "_id";
 pub const CHANGED_AT: &str = "_changed_at";
 pub const REVISION: &str = "_v";
 
+/// Each type's place in MongoDB's order of types. It is also the first byte of an index key, so
+/// these numbers are part of the file format.
+mod rank {
+    pub const NULL: u8 = 0x10;
+    pub const NUMBER: u8 = 0x20;
+    pub const STRING: u8 = 0x30;
+    pub const OBJECT: u8 = 0x40;
+    pub const ARRAY: u8 = 0x50;
+    pub const BYTES: u8 = 0x60;
+    pub const FLOATS: u8 = 0x68;
+    pub const BOOL: u8 = 0x70;
+    pub const DATE: u8 = 0x80;
+    pub const PATTERN: u8 = 0x90;
+}
+
 pub type Members = Vec<(String, Value)>;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -52,20 +67,18 @@ impl Value {
         }
     }
 
-    /// The type's place in MongoDB's order of types. It is also the first byte of an index key,
-    /// so these numbers are part of the file format.
     pub fn rank(&self) -> u8 {
         match self {
-            Value::Null => 0x10,
-            Value::Number(_) => 0x20,
-            Value::String(_) => 0x30,
-            Value::Object(_) => 0x40,
-            Value::Array(_) => 0x50,
-            Value::Bytes(_) => 0x60,
-            Value::Floats(_) => 0x68,
-            Value::Bool(_) => 0x70,
-            Value::Date(_) => 0x80,
-            Value::Pattern { .. } => 0x90,
+            Value::Null => rank::NULL,
+            Value::Number(_) => rank::NUMBER,
+            Value::String(_) => rank::STRING,
+            Value::Object(_) => rank::OBJECT,
+            Value::Array(_) => rank::ARRAY,
+            Value::Bytes(_) => rank::BYTES,
+            Value::Floats(_) => rank::FLOATS,
+            Value::Bool(_) => rank::BOOL,
+            Value::Date(_) => rank::DATE,
+            Value::Pattern { .. } => rank::PATTERN,
         }
     }
 

@@ -47,9 +47,13 @@ pub struct Db {
 
 impl Db {
     pub fn open(blocks: Value) -> Db {
+        Db::open_at(":memory:", blocks)
+    }
+
+    pub fn open_at(path: &str, blocks: Value) -> Db {
         let inbox = Arc::new(Inbox::default());
         let caller = Arc::new(Caller { id: 1, handle: 1, peer: inbox.clone() });
-        let writer = Writer::open(":memory:", Still, Default::default()).unwrap();
+        let writer = Writer::open(path, Still, Default::default()).unwrap();
         let mut db = Db { writer, inbox, caller, status: Value::Null };
         db.call("c", json!({ "attach": blocks })).unwrap();
         db

@@ -28,6 +28,15 @@ fn the_order_of_keys_is_the_order_of_values() {
 }
 
 #[test]
+fn the_key_of_a_tuple_comes_apart_into_its_members() {
+    for pair in values().windows(2) {
+        let (first, second) = (key::of(&pair[0]), key::of(&pair[1]));
+        assert_eq!(key::after_first(&[&first[..], &second].concat()), Some(&second[..]));
+        assert_eq!(key::after_first(&first[..first.len() - 1]), None);
+    }
+}
+
+#[test]
 fn every_value_comes_back_from_its_stored_text() {
     for value in values() {
         assert_eq!(json::parse_stored(&json::to_text(&value, json::Form::Stored)).unwrap(), value);

@@ -6,5 +6,6 @@ mod harness;
 mod index_model;
 mod keys;
 mod mongodb;
+mod pages;
 mod random;
 mod search;
