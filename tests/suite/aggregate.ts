@@ -36,6 +36,31 @@ test('each stage reads what the one before it gave', async (t) => {
   equal(await sales.aggregate([{ $match: { price: 9 } }, { $count: 'n' }]), [])
 })
 
+test('what a later $unwind does to one element’s document is not seen in the next', async (t) => {
+  const sales = await t.collection([{ a: [1, 2], b: [3, 4], none: [], at: 'x' }])
+  const found = await sales.aggregate([
+    { $unwind: '$a' },
+    { $match: { at: 'x', none: [], b: [3, 4] } },
+    { $unwind: { path: '$none', preserveNullAndEmptyArrays: true } },
+    { $unwind: { path: '$b', includeArrayIndex: 'at.b' } },
+    { $project: { _id: 0, _v: 0, _changed_at: 0 } },
+  ])
+  equal(
+    found,
+    [1, 2].flatMap((a) => [3, 4].map((b) => ({ a, b, at: { b: b - 3 } }))),
+  )
+})
+
+test('$unwind gives 30,000 elements beside another array of as many', async (t) => {
+  const list = times(30_000, (id) => ({ id }))
+  const sales = await t.collection([{ a: list, b: list }])
+  const unwound = (stage: object) =>
+    sales.aggregate([{ $unwind: { path: '$a', includeArrayIndex: 'at' } }, stage])
+  equal((await unwound({ $match: { 'a.id': 5 } }))[0].b, list)
+  equal((await unwound({ $project: { b: 0 } })).length, 30_000)
+  equal(await unwound({ $group: { _id: null, b: { $first: '$b' } } }), [{ _id: null, b: list }])
+})
+
 test('Dates stay Dates, as operands and as results', async (t) => {
   const sales = await t.collection(SALES)
   const found = await sales.aggregate([

@@ -67,7 +67,13 @@ impl Group {
         }
         for (accumulator, (.., expression)) in self.groups[position].1.iter_mut().zip(&self.outputs)
         {
-            accumulator.add(expression.evaluate(document, &room)?, held)?;
+            // Reading a field copies it and cannot fail, and `$first` wants only one copy.
+            if !matches!(
+                (&accumulator, expression),
+                (Accumulator::First(Some(_)), Expression::Field(_))
+            ) {
+                accumulator.add(expression.evaluate(document, &room)?, held)?;
+            }
         }
         Ok(())
     }

@@ -4,6 +4,7 @@
 //! documents then pass through the other stages one at a time. Only `$group` and `$sort` keep any.
 
 mod accumulator;
+mod document;
 mod expression;
 mod group;
 mod reshape;
@@ -21,13 +22,14 @@ use crate::storage::catalog::Catalog;
 use crate::value::Value;
 use crate::value::json::{self, Form};
 use crate::value::text::Fields;
+use document::Document;
 use room::Room;
 use stage::Stage;
 
 const MAX_STAGES: usize = 100;
 
 /// Takes a stage's output, and says whether it wants more.
-type Next<'a> = &'a mut dyn FnMut(Value) -> Result<bool>;
+type Next<'a> = &'a mut dyn FnMut(Document) -> Result<bool>;
 
 pub fn run(
     connection: &Connection,
@@ -43,9 +45,9 @@ pub fn run(
     let fields = fields_read(&stages);
 
     let mut out = String::from("[");
-    let mut write = |document: Value| {
+    let mut write = |mut document: Document| {
         out.push_str(if out.len() > 1 { "," } else { "" });
-        json::write(&document, Form::Stored, &mut out);
+        json::write(document.value(), Form::Stored, &mut out);
         check_result_size(out.len()).map(|()| true)
     };
     let held = Room::for_pipeline();
@@ -54,7 +56,7 @@ pub fn run(
             let document = fields
                 .as_ref()
                 .map_or_else(|| json::parse_stored(body), |fields| fields.read(body))?;
-            pass(&mut stages, document, &held, &mut write)
+            pass(&mut stages, Document::Own(document), &held, &mut write)
         })?;
     }
     let mut open = &mut stages[..];
@@ -62,7 +64,7 @@ pub fn run(
         // What this stage held is freed as the later ones take it.
         let held = Room::for_pipeline();
         for document in stage.finish()? {
-            if !pass(rest, document, &held, &mut write)? {
+            if !pass(rest, Document::Own(document), &held, &mut write)? {
                 break;
             }
         }
@@ -71,7 +73,7 @@ pub fn run(
     Ok(out + "]")
 }
 
-fn pass(stages: &mut [Stage], document: Value, held: &Room, out: Next) -> Result<bool> {
+fn pass(stages: &mut [Stage], document: Document, held: &Room, out: Next) -> Result<bool> {
     match stages.split_first_mut() {
         Some((stage, rest)) => {
             stage.take(document, held, &mut |document| pass(rest, document, held, out))

@@ -1,19 +1,19 @@
 //! `$project` and `$unwind`, which change the shape of each document.
 
 use super::Next;
+use super::document::{Document, lend_with};
 use super::expression::{Expression, field_path};
 use super::room::{Room, SLOT, weight, within_depth};
 use crate::error::{Code, Result, fail};
-use crate::query::projection::Projection;
-use crate::value::json::{self, Form};
 use crate::value::path::{Path, overlapping};
 use crate::value::text::Fields;
 use crate::value::{ID, Members, Value};
 
-pub enum Project {
-    Drop(Projection),
-    /// The paths of the result. Those with no expression are kept as they are.
-    Build(Vec<(Path, Option<Expression>)>),
+pub struct Project {
+    /// Whether the paths are those of the result. Otherwise they are all that it lacks.
+    keeps: bool,
+    /// Those with no expression are kept or dropped as they are.
+    paths: Vec<(Path, Option<Expression>)>,
 }
 
 /// Spells `{ a: { b: 1 } }` as `{ 'a.b': 1 }`.
@@ -55,84 +55,75 @@ impl Project {
             );
         }
         let is_dropped = |choice: &Value| *choice == Value::Bool(false);
-        if members
+        let keeps = !members
             .iter()
-            .any(|(name, choice)| is_dropped(choice) && (name != ID || paths.len() == 1))
-        {
-            if members.iter().any(|(_, value)| !matches!(value, Value::Bool(_))) {
-                fail!(
-                    InvalidArgument,
-                    "$project cannot both drop fields and compute them. Use two stages."
-                );
-            }
-            return Projection::parse(&Value::Object(members)).map(Project::Drop);
-        }
+            .any(|(name, choice)| is_dropped(choice) && (name != ID || paths.len() == 1));
         let mut outputs = Vec::new();
         for (name, value) in &members {
             match value {
-                Value::Bool(false) => {}
-                Value::Bool(true) => outputs.push((path(name)?, None)),
-                _ => outputs.push((path(name)?, Some(Expression::parse(value)?))),
+                Value::Bool(choice) if *choice == keeps => outputs.push((path(name)?, None)),
+                Value::Bool(_) if name == ID => {}
+                _ if keeps => outputs.push((path(name)?, Some(Expression::parse(value)?))),
+                _ => fail!(
+                    InvalidArgument,
+                    "$project cannot both drop fields and keep or compute them. Use two stages."
+                ),
             }
         }
-        if paths.iter().all(|path| path.root() != ID) {
+        if keeps && paths.iter().all(|path| path.root() != ID) {
             outputs.push((Path::field(ID), None));
         }
-        Ok(Project::Build(outputs))
+        Ok(Project { keeps, paths: outputs })
     }
 
     /// As `Stage::add_fields`.
     pub fn add_fields(&self, fields: &mut Fields) -> Option<bool> {
-        let Project::Build(outputs) = self else { return Some(false) };
-        for (path, expression) in outputs {
+        for (path, expression) in self.paths.iter().filter(|_| self.keeps) {
             fields.add(path.root());
             expression.iter().try_for_each(|expression| expression.add_fields(fields))?;
         }
-        Some(true)
+        Some(self.keeps)
     }
 
-    pub fn apply(&self, mut document: Value) -> Result<Value> {
-        let outputs = match self {
-            Project::Drop(projection) => {
-                return json::parse_stored(
-                    &projection.apply(&json::to_text(&document, Form::Stored)),
-                );
-            }
-            Project::Build(outputs) => outputs,
-        };
-        let (room, mut computed) = (Room::for_document(), Vec::new());
-        for (path, expression) in outputs {
+    pub fn apply(&self, mut document: Document) -> Result<Value> {
+        let (document, room) = (document.value(), Room::for_document());
+        let paths: Vec<_> =
+            self.paths.iter().map(|(path, by)| (path.parts(), by.is_some())).collect();
+        let mut result = self.remains(document, &paths).unwrap_or(Value::Object(Vec::new()));
+        if self.keeps {
+            room.take(weight(&result))?;
+        }
+        for (path, expression) in &self.paths {
             if let Some(expression) = expression {
-                computed.push((path, expression.evaluate(&document, &room)?));
+                let value = expression.evaluate(document, &room)?;
+                set(&mut result, path.parts(), value.as_ref(), &room)?;
             }
         }
-        let paths: Vec<_> = outputs.iter().map(|(path, by)| (path.parts(), by.is_some())).collect();
-        prune(&mut document, &paths);
-        room.take(weight(&document))?;
-        for (path, value) in computed {
-            set(&mut document, path.parts(), value.as_ref(), &room)?;
-        }
-        within_depth(document)
+        within_depth(result)
     }
-}
 
-/// Removes what none of the paths leads to, and tells whether `at` itself stays. Each path comes
-/// with whether it is computed: a scalar on the way to such a field keeps its place for it.
-fn prune(at: &mut Value, paths: &[(&[String], bool)]) -> bool {
-    match (at, paths) {
-        (_, []) => return false,
-        (_, [([], is_computed)]) => return !is_computed,
-        (Value::Array(items), _) => items.retain_mut(|item| prune(item, paths)),
-        (Value::Object(members), _) => members.retain_mut(|(name, value)| {
-            let below = paths.iter().filter(|(parts, _)| parts[0] == *name);
-            prune(
-                value,
-                &below.map(|(parts, is_computed)| (&parts[1..], *is_computed)).collect::<Vec<_>>(),
-            )
-        }),
-        _ => return paths.iter().any(|(_, is_computed)| *is_computed),
+    /// A copy of what stays of `at`, if anything. Each path comes with whether it is computed: a
+    /// scalar on the way to such a field keeps its place for it.
+    fn remains(&self, at: &Value, paths: &[(&[String], bool)]) -> Option<Value> {
+        let stays = match (at, paths) {
+            (_, []) => !self.keeps,
+            (_, [([], is_computed)]) => self.keeps && !is_computed,
+            (Value::Array(items), _) => {
+                let items = items.iter().filter_map(|item| self.remains(item, paths));
+                return Some(Value::Array(items.collect()));
+            }
+            (Value::Object(members), _) => {
+                let members = members.iter().filter_map(|(name, value)| {
+                    let below = paths.iter().filter(|(parts, _)| parts[0] == *name);
+                    let below: Vec<_> = below.map(|(parts, by)| (&parts[1..], *by)).collect();
+                    self.remains(value, &below).map(|value| (name.clone(), value))
+                });
+                return Some(Value::Object(members.collect()));
+            }
+            _ => !self.keeps || paths.iter().any(|(_, is_computed)| *is_computed),
+        };
+        stays.then(|| at.clone())
     }
-    true
 }
 
 /// Sets or removes a field, in every element of an array on the way.
@@ -206,32 +197,35 @@ impl Unwind {
         self.position.iter().chain([&self.path]).for_each(|path| fields.add(path.root()));
     }
 
-    pub fn apply(&self, mut document: Value, held: &Room, next: Next) -> Result<bool> {
-        let mut give = |mut document: Value, position: Value| {
-            let Some(path) = &self.position else { return next(document) };
-            *path.parts().iter().fold(&mut document, member) = position;
-            next(within_depth(document)?)
-        };
-        let parts = self.path.parts();
-        let items = match parts.iter().try_fold(&document, |at, part| at.get(part)) {
-            Some(Value::Array(items)) => items.clone(),
-            None | Some(Value::Null) if !self.keeps_empty => return Ok(true),
-            _ => return give(document, Value::Null),
-        };
-        if items.is_empty() {
-            set(&mut document, parts, None, &Room::for_document())?;
-            return if self.keeps_empty { give(document, Value::Null) } else { Ok(true) };
-        }
-        // The document stays in memory while the later stages work on each copy of it.
-        let (bytes, mut wanted) = (weight(&document), true);
-        held.take(bytes)?;
-        for (position, item) in items.into_iter().enumerate() {
-            *parts.iter().fold(&mut document, member) = item;
-            wanted = give(document.clone(), Value::Number(position as f64))?;
-            if !wanted {
-                break;
+    pub fn apply(&self, mut document: Document, held: &Room, next: Next) -> Result<bool> {
+        let mut give = |document: &mut Value, position: Value| {
+            let mut lend = |document: &mut Value| next(Document::Lent(document));
+            match &self.position {
+                Some(path) => lend_with(document, path.parts(), Some(position), &mut lend),
+                None => lend(document),
             }
-        }
+        };
+        let (parts, own_weight, document) =
+            (self.path.parts(), document.own_weight(), document.value());
+        let found = parts.iter().try_fold(&*document, |at, part| at.get(part));
+        // The document and a copy of its array stay in memory while the later stages work.
+        let bytes = own_weight.max(found.map_or(0, weight));
+        held.take(bytes)?;
+        let wanted = match found {
+            Some(Value::Array(items)) if !items.is_empty() => {
+                let mut wanted = true;
+                for (at, item) in items.clone().into_iter().enumerate() {
+                    let mut give = |document: &mut Value| give(document, Value::Number(at as f64));
+                    wanted = wanted && lend_with(document, parts, Some(item), &mut give)?;
+                }
+                wanted
+            }
+            None | Some(Value::Null | Value::Array(_)) if !self.keeps_empty => true,
+            Some(Value::Array(_)) => {
+                lend_with(document, parts, None, &mut |document| give(document, Value::Null))?
+            }
+            _ => give(document, Value::Null)?,
+        };
         held.give_back(bytes);
         Ok(wanted)
     }

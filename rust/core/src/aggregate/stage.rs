@@ -1,6 +1,7 @@
 //! One stage of a pipeline, with what it has gathered so far.
 
 use super::Next;
+use super::document::Document;
 use super::group::Group;
 use super::reshape::{Project, Unwind};
 use super::room::{Room, weight};
@@ -92,9 +93,9 @@ impl Stage {
     }
 
     /// Takes one document, and tells whether more are wanted.
-    pub fn take(&mut self, document: Value, held: &Room, next: Next) -> Result<bool> {
+    pub fn take(&mut self, mut document: Document, held: &Room, next: Next) -> Result<bool> {
         match self {
-            Stage::Match(filter) if !filter.matches(&document) => {}
+            Stage::Match(filter) if !filter.matches(document.value()) => {}
             Stage::Match(_) | Stage::Skip(0) => return next(document),
             Stage::Skip(left) => *left -= 1,
             Stage::Limit(0) => return Ok(false),
@@ -102,12 +103,12 @@ impl Stage {
                 *left -= 1;
                 return Ok(next(document)? && *left > 0);
             }
-            Stage::Group(group) => group.add(&document, held)?,
+            Stage::Group(group) => group.add(document.value(), held)?,
             Stage::Sort(.., documents) => {
-                held.take(weight(&document))?;
-                documents.push(document);
+                held.take(weight(document.value()))?;
+                documents.push(document.into_own());
             }
-            Stage::Project(project) => return next(project.apply(document)?),
+            Stage::Project(project) => return next(Document::Own(project.apply(document)?)),
             Stage::Unwind(unwind) => return unwind.apply(document, held, next),
             Stage::Count(_, count) => *count += 1,
         }
