@@ -46,6 +46,67 @@ test('words are found inside Chinese and Japanese text', async (t) => {
   equal(await search('北京秋天怎么样'), [0])
 })
 
+test('a sign is no part of the word beside it', async (t) => {
+  const { search } = await indexed(t, ['Apple™ pie', '№5', '1½ cups', '25℃', 'CO₂', '３４'])
+  for (const [n, query] of ['apple', '5', '1', '25', 'co2', '34'].entries()) {
+    equal(await search(query), [n], query)
+  }
+})
+
+test('forms of Arabic letters, Arabic digits and the two kana are alike', async (t) => {
+  const pairs = [
+    ['کتاب', 'كتاب'],
+    ['علی', 'علي'],
+    ['مدرسة', 'مدرسه'],
+    ['١٢٣', '123'],
+    ['۴۵', '45'],
+    ['ガイド', 'がいど'],
+  ]
+  const { search } = await indexed(
+    t,
+    pairs.map(([text]) => text),
+  )
+  for (const [n, pair] of pairs.entries()) {
+    for (const query of pair) equal(await search(query), [n], query)
+  }
+})
+
+test('the parts of a word with an apostrophe are wanted side by side', async (t) => {
+  const { notes, search } = await indexed(t, ["can't go", 'donʼt', 'Don’t', "l'été", 'Anna bakes'])
+  for (const query of ["don't", 'donʼt', 'don´t', "'don't'"])
+    equal(await search(query), [1, 2], query)
+  const answers = { "won't": [], ete: [3], "Anna's": [4] }
+  for (const [query, found] of Object.entries(answers)) equal(await search(query), found, query)
+  equal(await search("don'", { prefix: true }), [1, 2])
+  equal(await notes.count({ text: { $contains: "don't" } }), 2)
+})
+
+test('Korean is found at every key on the way to a word', async (t) => {
+  const typed = {
+    한국어를: 'ㅎ 하 한 한ㄱ 한구 한국 한국ㅇ 한국어 한국얼',
+    서울: 'ㅅ 서 성 서우 서울',
+    과자: 'ㄱ 고 과 괒 과자',
+    달걀: '다 달 닭 달갸 달걀',
+  }
+  const { search } = await indexed(t, Object.keys(typed))
+  for (const [n, steps] of Object.values(typed).entries()) {
+    for (const query of steps.split(' ')) {
+      for (const allWords of [false, true]) {
+        ok((await search(query, { prefix: true, allWords })).includes(n), `a hit for ${query}`)
+      }
+    }
+  }
+  const whole = { 하: [], 성: [], 한국: [0], 서울날씨: [1] }
+  for (const [query, found] of Object.entries(whole)) equal(await search(query), found, query)
+})
+
+test('a word that occurs nowhere does not find texts that share a few letters', async (t) => {
+  const { search } = await indexed(t, ['หนาวมาก', 'บ้านของฉัน', 'ประเทศไทย', 'コート'])
+  for (const query of ['มะนาว', 'ร้านอาหาร', 'コーヒー']) equal(await search(query), [], query)
+  equal(await search('ไทย'), [2])
+  equal(await search('ฉันรักประเทศนี้'), [2])
+})
+
 test('what FTS5 would read as syntax is only text', async (t) => {
   const { notes, search } = await indexed(t, ['cats not dogs', 'cats', 'near tokens'])
   equal(await search('cats NOT dogs', { allWords: true }), [0])

@@ -2,6 +2,7 @@
 //! `top` documents are the best of those that match it.
 
 mod chunks;
+mod hangul;
 pub mod index;
 mod quantized;
 pub mod text;

@@ -1,10 +1,12 @@
 //! Text search on SQLite's FTS5, which is given tokens that are ready made.
 
+use std::ops::Range;
+
 use rusqlite::Connection;
 
 use super::index::SearchIndex;
 use super::words::{self, Term};
-use super::{Among, Hit, TextQuery, by_rank};
+use super::{Among, Hit, TextQuery, by_rank, hangul};
 use crate::error::{Result, fail};
 use crate::query::search::Bodies;
 use crate::storage::{rows, scalar};
@@ -69,16 +71,26 @@ fn expression(connection: &Connection, index: &SearchIndex, wanted: &TextQuery) 
     let terms = query_terms(&wanted.text)?;
     let occurs = format!("SELECT 1 FROM {0} WHERE {0} MATCH ? LIMIT 1", index.table);
     let mut phrases = Vec::new();
-    for (at, Term { tokens, .. }) in terms.iter().enumerate() {
-        let whole = phrase(tokens);
-        // A run that occurs nowhere may be a sentence, whose words are mostly two characters long.
+    for (at, term) in terms.iter().enumerate() {
+        let asking_for = |piece: Range<usize>| {
+            let is_prefix =
+                wanted.prefix && at + 1 == terms.len() && piece.end == term.tokens.len();
+            let tokens = &term.tokens[piece];
+            match hangul::carried_over(tokens) {
+                _ if !is_prefix => phrase(tokens),
+                Some(carried) => format!("({}* OR {}*)", phrase(tokens), phrase(&carried)),
+                None => phrase(tokens) + "*",
+            }
+        };
+        let whole = asking_for(0..term.tokens.len());
+        // A run that occurs nowhere may be a sentence, and `Anna's` still names Anna.
         if !wanted.all
-            && tokens.len() > 2
+            && term.tokens.len() > 1
             && scalar::<i64>(connection, &occurs, [&whole])?.is_none()
         {
-            phrases.extend(tokens.windows(2).map(phrase));
+            phrases.extend(term.pieces().map(asking_for));
         } else {
-            phrases.push(if wanted.prefix && at + 1 == terms.len() { whole + "*" } else { whole });
+            phrases.push(whole);
         }
     }
     phrases.sort_unstable();

@@ -1,10 +1,15 @@
 //! Splits text into the tokens that text search compares, for the index and for `$contains` alike.
 //!
 //! A token is a word without its case and accents. In scripts that put no space between words, each
-//! character is a token, and a search asks for a run of them side by side.
+//! character is a token, and a search asks for a run of them side by side. So it does for the parts
+//! of a word with apostrophes.
+
+use std::ops::Range;
 
 use icu_normalizer::properties::CanonicalCombiningClassMapBorrowed;
 use icu_normalizer::{ComposingNormalizerBorrowed, DecomposingNormalizerBorrowed};
+
+use super::hangul;
 
 /// Stands between two runs, so that a search cannot match across the punctuation that parts them.
 /// It is no letter, so no search can hold it.
@@ -17,6 +22,27 @@ pub struct Term {
     unspaced: bool,
 }
 
+impl Term {
+    /// Where in its tokens the shortest stretches lie that are likely to be words of their own.
+    pub fn pieces(&self) -> impl Iterator<Item = Range<usize>> {
+        // A word takes two ideographs or Korean syllables, three kana or letters, or six Thai signs.
+        let weight = |token: &String| match token.chars().next().map_or(0, u32::from) {
+            _ if !self.unspaced => 2 * token.chars().count(),
+            ..0x3000 => 1,
+            0x3040..=0x30FF => 2,
+            _ => 4,
+        };
+        (0..self.tokens.len()).filter_map(move |start| {
+            let mut sum = 0;
+            let length = self.tokens[start..].iter().take(6).position(|token| {
+                sum += weight(token);
+                sum >= 6
+            })?;
+            Some(start..start + length + 1)
+        })
+    }
+}
+
 fn is_unspaced(character: char) -> bool {
     matches!(u32::from(character),
         0x0E00..=0x0EFF // Thai and Lao
@@ -24,7 +50,7 @@ fn is_unspaced(character: char) -> bool {
         | 0x1780..=0x17FF // Khmer
         | 0x3005..=0x3007 | 0x3040..=0x30FF | 0x31F0..=0x31FF // kana
         | 0x3400..=0x9FFF | 0xF900..=0xFAFF | 0x20000..=0x3FFFF // Han
-        | 0xAC00..=0xD7AF // Hangul, whose words have their particles attached
+        | 0x1100..=0x11FF | 0xAC00..=0xD7AF // Hangul, whose words have their particles attached
     )
 }
 
@@ -42,9 +68,25 @@ fn fold(text: &str) -> String {
     if text.is_ascii() {
         return text.to_ascii_lowercase();
     }
+    let nfkd = DecomposingNormalizerBorrowed::new_nfkd();
+    let mut parted = String::with_capacity(text.len());
+    for character in text.chars() {
+        // A sign that stands for several characters, as ™ and ½ do, is no part of the word beside it.
+        let is_sign =
+            !(character.is_ascii() || character.is_alphabetic() || is_optional(character))
+                && nfkd.normalize_iter(character.encode_utf8(&mut [0; 4]).chars()).nth(1).is_some();
+        match character {
+            '‘' | '’' | 'ʻ' | 'ʼ' | '´' => parted.push('\''),
+            _ if is_sign => parted.extend([' ', character, ' ']),
+            _ => parted.push(character),
+        }
+    }
     let mut plain = String::with_capacity(text.len());
-    let decomposed = DecomposingNormalizerBorrowed::new_nfkd().normalize_iter(text.chars());
+    let decomposed = nfkd.normalize_iter(parted.chars());
     for character in decomposed.flat_map(char::to_lowercase).filter(|c| !is_optional(*c)) {
+        let moved = |from: char, to: char| {
+            char::from_u32(u32::from(character) - u32::from(from) + u32::from(to))
+        };
         // These have no decomposition, but are typed as the letters that they come from.
         match character {
             'ß' => plain.push_str("ss"),
@@ -56,6 +98,13 @@ fn fold(text: &str) -> String {
             'ł' => plain.push('l'),
             'ı' => plain.push('i'),
             'ς' => plain.push('σ'),
+            '\u{6a9}' => plain.push('\u{643}'), // Persian kaf
+            '\u{6cc}' | '\u{649}' => plain.push('\u{64a}'), // Persian and dotless yeh
+            '\u{629}' | '\u{6d5}' => plain.push('\u{647}'), // forms of final heh
+            '\u{671}' => plain.push('\u{627}'), // alef wasla
+            '\u{660}'..='\u{669}' => plain.extend(moved('\u{660}', '0')),
+            '\u{6f0}'..='\u{6f9}' => plain.extend(moved('\u{6f0}', '0')),
+            'ァ'..='ヶ' => plain.extend(moved('ァ', 'ぁ')),
             other => plain.push(other),
         }
     }
@@ -65,17 +114,22 @@ fn fold(text: &str) -> String {
 pub fn terms(text: &str) -> Vec<Term> {
     // Vowel signs count as letters already. This adds viramas, tone marks and their like.
     let is_mark = |c: char| CanonicalCombiningClassMapBorrowed::new().get_u8(c) != 0;
-    let (mut terms, mut open) = (Vec::<Term>::new(), false);
+    // The last character, if the last term may go on after it.
+    let (mut terms, mut open) = (Vec::<Term>::new(), None);
     for character in fold(text).chars() {
         let (unspaced, is_letter) =
             (is_unspaced(character), character.is_alphanumeric() || is_mark(character));
-        match terms.last_mut().filter(|term| open && term.unspaced == unspaced) {
+        match terms.last_mut().filter(|term| open.is_some() && term.unspaced == unspaced) {
             _ if !is_letter => {}
-            Some(run) if unspaced => run.tokens.push(character.into()),
-            Some(word) => word.tokens[0].push(character),
-            None => terms.push(Term { tokens: vec![character.into()], unspaced }),
+            Some(run) if unspaced || open == Some('\'') => {
+                run.tokens.push(hangul::spelled(character))
+            }
+            Some(word) => word.tokens.last_mut().into_iter().for_each(|last| last.push(character)),
+            None => terms.push(Term { tokens: vec![hangul::spelled(character)], unspaced }),
         }
-        open = is_letter;
+        let joins =
+            character == '\'' && open.is_some_and(|last| last != '\'' && !is_unspaced(last));
+        open = (is_letter || joins).then_some(character);
     }
     terms
 }

@@ -140,6 +140,11 @@ fn text(rng: &mut Rng, most: usize) -> String {
         "น้ำ",
         "\u{e000}",
         "😀",
+        "'",
+        "ʼ",
+        "™",
+        "한",
+        "ㄱ",
     ];
     (0..rng.usize(..=most)).map(|_| pick(rng, &pieces)).collect()
 }

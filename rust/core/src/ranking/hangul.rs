@@ -1,0 +1,41 @@
+//! Korean syllables as the keys that type them, so that one half typed is a prefix of the whole.
+
+use icu_normalizer::DecomposingNormalizerBorrowed;
+
+/// Unicode's leading consonants, vowels and trailing consonants, each in its order.
+#[rustfmt::skip]
+const KEYS: [&str; 19 + 21 + 27] = [
+    "ㄱ", "ㄲ", "ㄴ", "ㄷ", "ㄸ", "ㄹ", "ㅁ", "ㅂ", "ㅃ", "ㅅ", "ㅆ", "ㅇ", "ㅈ", "ㅉ", "ㅊ", "ㅋ", "ㅌ", "ㅍ", "ㅎ",
+    "ㅏ", "ㅐ", "ㅑ", "ㅒ", "ㅓ", "ㅔ", "ㅕ", "ㅖ", "ㅗ", "ㅗㅏ", "ㅗㅐ", "ㅗㅣ", "ㅛ", "ㅜ", "ㅜㅓ", "ㅜㅔ", "ㅜㅣ",
+    "ㅠ", "ㅡ", "ㅡㅣ", "ㅣ",
+    "ㄱ", "ㄲ", "ㄱㅅ", "ㄴ", "ㄴㅈ", "ㄴㅎ", "ㄷ", "ㄹ", "ㄹㄱ", "ㄹㅁ", "ㄹㅂ", "ㄹㅅ", "ㄹㅌ", "ㄹㅍ", "ㄹㅎ", "ㅁ",
+    "ㅂ", "ㅂㅅ", "ㅅ", "ㅆ", "ㅇ", "ㅈ", "ㅊ", "ㅋ", "ㅌ", "ㅍ", "ㅎ",
+];
+
+/// The keys of a syllable or a letter. Any other character stays as it is.
+pub fn spelled(character: char) -> String {
+    let text = String::from(character);
+    if !matches!(u32::from(character), 0x1100..=0x11FF | 0xAC00..=0xD7A3) {
+        return text;
+    }
+    let mut keys = String::new();
+    for letter in DecomposingNormalizerBorrowed::new_nfkd().normalize_iter(text.chars()) {
+        match letter as usize {
+            code @ 0x1100..=0x1112 => keys.push_str(KEYS[code - 0x1100]),
+            code @ 0x1161..=0x1175 => keys.push_str(KEYS[19 + code - 0x1161]),
+            code @ 0x11A8..=0x11C2 => keys.push_str(KEYS[19 + 21 + code - 0x11A8]),
+            _ => keys.push(letter),
+        }
+    }
+    keys
+}
+
+/// The tokens with their last consonant as the start of a further syllable, which the next vowel
+/// would make it: 성 is typed on the way to 서울.
+pub fn carried_over(tokens: &[String]) -> Option<Vec<String>> {
+    let mut tokens = tokens.to_vec();
+    let last = tokens.last_mut()?;
+    let consonant = last.pop().filter(|key| ('ㄱ'..='ㅎ').contains(key) && !last.is_empty())?;
+    tokens.push(consonant.into());
+    Some(tokens)
+}
