@@ -44,9 +44,8 @@ impl Project {
         let mut members = Vec::new();
         flatten("", spec, &mut members)?;
         let path = |name: &str| Path::parse(name, Code::InvalidArgument);
-        let mut paths = members.iter().map(|(name, _)| path(name)).collect::<Result<Vec<_>>>()?;
-        paths.sort();
-        if let Some(pair) = overlapping(&paths) {
+        let paths = members.iter().map(|(name, _)| path(name)).collect::<Result<Vec<_>>>()?;
+        if let Some(pair) = overlapping(paths.iter().collect()) {
             fail!(
                 InvalidArgument,
                 "$project names both \"{}\" and \"{}\". Name each place once.",

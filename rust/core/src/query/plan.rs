@@ -122,7 +122,7 @@ impl<'a> Plan<'a> {
         if let Plan::Text(index, _) = self {
             indexes.push(vec![index.path.to_string()]);
         }
-        indexes.sort();
+        indexes.sort_unstable();
         indexes.dedup();
         Explanation {
             scan: if matches!(self, Plan::Collection) { "collection" } else { "index" },
@@ -196,7 +196,7 @@ impl<'a> Planner<'_, 'a> {
         let scans =
             self.indexes().map(|index| IndexScan { index, bounds: conditions.bounds(index) });
         let mut scans: Vec<_> = scans.filter(|s| s.bounds.bounded > 0).collect();
-        scans.sort_by_key(|scan| {
+        scans.sort_unstable_by_key(|scan| {
             let whole_key = scan.bounds.fixed == scan.index.fields.len();
             std::cmp::Reverse((scan.bounds.exact, scan.bounds.bounded, whole_key))
         });

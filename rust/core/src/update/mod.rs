@@ -77,7 +77,7 @@ pub fn seed(filter: &Filter, only_id: bool) -> Result<Value> {
     let mut document = Value::Object(Vec::new());
     let mut equalities: Vec<_> =
         filter.equalities().filter(|(path, _)| !only_id || path.is(ID)).collect();
-    equalities.sort_by_key(|(path, _)| *path);
+    equalities.sort_unstable_by_key(|(path, _)| *path);
     for (path, value) in equalities {
         let (slot, is_new) = place::make(&mut document, path)?;
         if !is_new && slot != value {

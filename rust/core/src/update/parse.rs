@@ -71,7 +71,7 @@ impl Update {
                 }
             }
         }
-        steps.sort_by(|(a, _), (b, _)| a.cmp(b));
+        steps.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
         refuse_overlaps(&steps)?;
         Ok(Update(steps))
     }
@@ -152,8 +152,7 @@ fn refuse_overlaps(steps: &[(Path, Step)]) -> Result<()> {
         Step::RenameFrom(source) => Some(source),
         _ => None,
     }));
-    paths.sort();
-    match overlapping(&paths) {
+    match overlapping(paths) {
         Some(pair) => fail!(
             InvalidUpdate,
             "The update changes both \"{}\" and \"{}\". Change each place once.",

@@ -1,6 +1,5 @@
 //! Dotted paths, and what they reach through arrays by MongoDB's rules.
 
-use std::borrow::Borrow;
 use std::fmt;
 
 use super::{MAX_DEPTH, Value};
@@ -36,9 +35,11 @@ pub fn position(part: &str) -> Option<usize> {
         .then(|| part.parse().unwrap_or(usize::MAX))
 }
 
-/// Among sorted paths, the first two of which one is the other or lies inside it.
-pub fn overlapping<P: Borrow<Path>>(sorted: &[P]) -> Option<&[P]> {
-    sorted.windows(2).find(|pair| pair[1].borrow().parts().starts_with(pair[0].borrow().parts()))
+/// Two of the paths of which the second is the first or lies inside it.
+pub fn overlapping(mut paths: Vec<&Path>) -> Option<[&Path; 2]> {
+    paths.sort_unstable();
+    let pair = paths.windows(2).find(|pair| pair[1].parts().starts_with(pair[0].parts()))?;
+    Some([pair[0], pair[1]])
 }
 
 impl Path {
