@@ -32,7 +32,7 @@ impl Document<'_> {
     }
 }
 
-/// Sets or removes a field while `borrow` runs. On its path, anything but an object gives way to one.
+/// Sets or removes a field while `borrow` runs. On its path, other values give way to objects.
 pub fn lend_with(
     document: &mut Value,
     parts: &[String],

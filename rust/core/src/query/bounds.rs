@@ -206,8 +206,8 @@ impl Conditions {
                     chosen.iter().enumerate().all(in_one_key)
                         && !(field.names_a_position() && condition.allowed.holds_null())
                 });
-                // `[1, 9]` matches `{ $gt: 5, $lt: 3 }`, which no single key does. So the conditions
-                // on an array are never intersected.
+                // `[1, 9]` matches `{ $gt: 5, $lt: 3 }`, which no single key does. So the
+                // conditions on an array are never intersected.
                 on_field = Vec::from_iter(on_field.into_iter().min_by_key(|c| !c.allowed.points));
             }
             let allowed = on_field.iter().map(|c| c.allowed.clone()).reduce(Allowed::and);

@@ -117,8 +117,8 @@ impl<'a> Search<'a> {
         Ok(count)
     }
 
-    /// Gives the place of every match that may be wanted, in no order and perhaps twice, holding few
-    /// in memory.
+    /// Gives the place of every match that may be wanted, in no order and perhaps twice, holding
+    /// few in memory.
     pub fn each_place(&self, take: &mut dyn FnMut(Place) -> Result<()>) -> Result<()> {
         if let Some(wanted @ ..=FEW_PLACES) = self.query.wanted() {
             return self.first_places(wanted.max(1))?.into_iter().try_for_each(take);
@@ -332,8 +332,8 @@ impl<'a> Keys<'a> {
     }
 
     /// Reads a range whose keys agree before the field `from`, with each field in its direction.
-    /// It takes the keys in groups, which agree up to the field where the direction turns. One key's
-    /// documents always go forward, since ties keep insertion order.
+    /// It takes the keys in groups, which agree up to the field where the direction turns. One
+    /// key's documents always go forward, since ties keep insertion order.
     fn in_order(
         &mut self,
         mut range: Range,

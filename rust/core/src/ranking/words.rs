@@ -25,7 +25,8 @@ pub struct Term {
 impl Term {
     /// Where in its tokens the shortest stretches lie that are likely to be words of their own.
     pub fn pieces(&self) -> impl Iterator<Item = Range<usize>> {
-        // A word takes two ideographs or Korean syllables, three kana or letters, or six Thai signs.
+        // A word takes two ideographs or Korean syllables, three kana, three letters after or
+        // before an apostrophe, or six characters of a script like Thai.
         let weight = |token: &String| match token.chars().next().map_or(0, u32::from) {
             _ if !self.unspaced => 2 * token.chars().count(),
             ..0x3000 => 1,
@@ -71,7 +72,7 @@ fn fold(text: &str) -> String {
     let nfkd = DecomposingNormalizerBorrowed::new_nfkd();
     let mut parted = String::with_capacity(text.len());
     for character in text.chars() {
-        // A sign that stands for several characters, as ™ and ½ do, is no part of the word beside it.
+        // A sign that stands for several characters, as ™ and ½ do, is a word apart.
         let is_sign =
             !(character.is_ascii() || character.is_alphabetic() || is_optional(character))
                 && nfkd.normalize_iter(character.encode_utf8(&mut [0; 4]).chars()).nth(1).is_some();

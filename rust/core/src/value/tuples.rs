@@ -1,8 +1,8 @@
 //! The keys that an index gives a document.
 //!
-//! Paths through the same array read the same element, as in MongoDB, and separate arrays give every
-//! combination. Whatever value a filter can match at one path is in some key. The exception is null
-//! at a path that names a position: a filter also finds it in each object that has no such field.
+//! Paths through the same array read the same element, as in MongoDB, and separate arrays give
+//! every combination. Whatever value a filter can match at one path is in some key, except null at
+//! a path that names a position: a filter also finds it in each object that has no such field.
 
 use super::path::{Path, position};
 use super::{Value, key};
@@ -41,8 +41,8 @@ fn joined(values: &mut dyn Iterator<Item = Option<&Value>>) -> Vec<u8> {
     joined
 }
 
-/// Fills in the paths that have led to one place, repeating the tuples for each way to do so. A path
-/// that ends here takes `element` whole if there is one, and the others go on from `at`.
+/// Fills in the paths that have led to one place, repeating the tuples for each way to do so. A
+/// path that ends here takes `element` whole if there is one, and the others go on from `at`.
 fn fill<'a>(
     mut tuples: Vec<Tuple<'a>>,
     element: Option<&'a Value>,
