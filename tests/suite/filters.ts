@@ -246,6 +246,22 @@ test('an operand of the wrong shape is refused', (t) =>
     [{ $nor: [5] }],
   ]))
 
+test('an operator in a list of values is refused by name', (t) =>
+  expectRefused(t, [
+    [{ age: { $nin: [{ $gt: 0 }] } }, 'age', '$gt'],
+    [{ age: { $in: [17, { $type: 'number' }] } }, '$type'],
+    [{ age: { $not: { $in: [{ $elemMatch: { $gt: 0 } }] } } }, '$elemMatch'],
+    [{ role: { $all: [{ $regex: 'a' }] } }, '$regex'],
+  ]))
+
+test('other $ keys in a list are data, and so is an operator under $eq', (t) =>
+  expectMatches(t, withX({ date: { $date: 1 }, gt: { $gt: 0 } }), [
+    [{ x: { $in: [{ $date: 1 }] } }, 'date'],
+    [{ x: { $all: [{ $date: 1 }] } }, 'date'],
+    [{ x: { $nin: [{ $date: 1 }] } }, 'gt'],
+    [{ x: { $eq: { $gt: 0 } } }, 'gt'],
+  ]))
+
 test('a value that cannot be stored cannot be looked for', (t) =>
   expectRefused(t, [
     [{ age: NaN }, 'age'],
@@ -273,4 +289,13 @@ test('a bad filter is refused even where there is nothing to match', async (t) =
   const notes = await t.collection()
   await rejects(notes.find({ age: { $greater: 1 } }), 'INVALID_FILTER', '$greater')
   await rejects(notes.deleteMany({ age: { $greater: 1 } }), 'INVALID_FILTER', '$greater')
+})
+
+test('a positional projection and a sort by $natural are refused by name', async (t) => {
+  const notes = await t.collection([{ _id: 'a', items: [1], $date: 1 }])
+  await rejects(notes.find({}, { projection: { 'items.$': 1 } }), 'INVALID_ARGUMENT', 'items.$')
+  await rejects(notes.find({}, { sort: { $natural: -1 } }), 'INVALID_ARGUMENT', '$natural')
+  equal(await notes.find({}, { sort: { $date: 1 }, projection: { $date: 1 } }), [
+    { _id: 'a', $date: 1 },
+  ])
 })

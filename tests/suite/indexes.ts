@@ -30,6 +30,13 @@ const PLANS: [name: string, indexes: string[][], filter: object, options?: objec
   ['a sorted page', [['n']], {}, { sort: { n: -1 }, skip: 20, limit: 10 }],
   ['a sorted page with ties', [['owner']], {}, { sort: { owner: -1 }, skip: 25, limit: 10 }],
   ['a filtered, sorted page', [['owner', 'n']], { owner: 'user2' }, { sort: { n: 1 }, limit: 5 }],
+  ['mixed directions', [['owner', 'n']], {}, { sort: { owner: 1, n: -1 }, skip: 25, limit: 10 }],
+  [
+    'the page after a key',
+    [['owner', '_id']],
+    { $or: [{ owner: { $gt: 'user8' } }, { owner: 'user8', _id: { $gt: 'n7' } }] },
+    { sort: { owner: 1, _id: 1 }, limit: 10 },
+  ],
 ]
 
 for (const [name, indexes, filter, options] of PLANS) {
@@ -125,6 +132,32 @@ test('a unique index on two fields refuses only the pair, and counts missing as 
   await rejects(notes.insert({ a: 1, b: null }), 'DUPLICATE_KEY')
 })
 
+test('a unique index pairs the fields of one array by element', async (t) => {
+  const item = (sku: unknown, size: unknown) => ({ sku, size })
+  const notes = await t.collection([{ _id: 'a', items: [item('A', 'S'), item('B', 'L')] }])
+  await notes.createIndex(['items.sku', 'items.size'], { unique: true })
+  await notes.insert({ _id: 'b', items: [item('A', 'L')] })
+  await notes.insert({ items: times(10_001, (n) => item(n, n)) })
+  await rejects(notes.insert({ items: [item('B', ['M', 'L'])] }), 'DUPLICATE_KEY')
+  equal(idsOf(await notes.find({ 'items.sku': 'A', 'items.size': 'L' })), ['a', 'b'])
+  equal(idsOf(await notes.find({ items: { $elemMatch: item('A', 'L') } })), ['b'])
+})
+
+test('a unique index counts an element that lacks the path as null', async (t) => {
+  const notes = await t.collection([{ a: [1, { b: 1 }] }])
+  await notes.createIndex('a.b', { unique: true })
+  await rejects(notes.insert({}), 'DUPLICATE_KEY')
+})
+
+test('a unique index on a position reads that element alone', async (t) => {
+  const notes = await t.collection(
+    ['ann', 'bo'].map((name) => ({ by: [{ name }, { name: 'cy' }] })),
+  )
+  await notes.createIndex('by.0.name', { unique: true })
+  await notes.insert({ by: [{ name: 'cy' }] })
+  await rejects(notes.insert({ by: [{ name: 'bo' }] }), 'DUPLICATE_KEY')
+})
+
 test('a unique index over repeated values is not made', async (t) => {
   const notes = await t.collection([{ n: 1 }, { n: 1 }])
   await rejects(notes.createIndex('n', { unique: true }), 'DUPLICATE_KEY')
@@ -172,5 +205,13 @@ test('a malformed index is refused', async (t) => {
   const notes = await t.collection()
   for (const fields of ['', [], ['a', 'a'], 'a..b', { a: 1 }, [1], undefined]) {
     await rejects(notes.createIndex(fields), 'INVALID_ARGUMENT')
+  }
+})
+
+test('a wildcard index is refused by name', async (t) => {
+  const notes = await t.collection()
+  for (const field of ['$**', 'meta.$**']) {
+    await rejects(notes.createIndex(field), 'INVALID_ARGUMENT', field)
+    await rejects(notes.createFtsIndex(field), 'INVALID_ARGUMENT', field)
   }
 })

@@ -112,6 +112,34 @@ test('$push inserts at $position, then sorts, then slices', (t) =>
 test('$addToSet appends only what is absent', (t) =>
   expectUpdate(t, { a: [1, 1] }, { $addToSet: { a: { $each: [1, 2, 2] } } }, { a: [1, 1, 2] }))
 
+test('undefined inside a value that an operator stores is left out', (t) => {
+  const [item, stored] = [
+    { id: 3, note: undefined, list: [undefined] },
+    { id: 3, list: [null] },
+  ]
+  return expectUpdate(
+    t,
+    { c: [stored] },
+    {
+      $push: { a: item, b: { $each: [item] } },
+      $addToSet: { c: item, d: { $each: [item, stored] } },
+      $max: { e: item },
+    },
+    { c: [stored], a: [stored], b: [stored], d: [stored], e: stored },
+  )
+})
+
+test('undefined as an operand, as a modifier or in a condition is refused', (t) =>
+  expectRefused(t, { list: [{ id: 1 }] }, [
+    [{ $push: { list: undefined } }, 'list', 'undefined'],
+    [{ $push: { list: { $each: undefined } } }, '$each'],
+    [{ $addToSet: { list: { $each: [undefined] } } }, '$each.0'],
+    [{ $push: { list: { $each: [], $slice: undefined } } }, '$slice'],
+    [{ $push: { list: { $each: [], $sort: { id: 1, at: undefined } } } }, '$sort.at'],
+    [{ $pull: { list: { id: undefined } } }, 'list.id'],
+    [{ $min: { n: undefined } }, 'undefined'],
+  ]))
+
 test('$pull removes by value, condition, pattern or fields', (t) =>
   expectUpdate(
     t,
@@ -147,6 +175,45 @@ test('replaceOne keeps only the id, of the document or of an upsert’s filter',
   }
 })
 
+test('replaceOne refuses an update, with or without an _id beside it', async (t) => {
+  const notes = await t.collection([{ _id: 'a', n: 1 }])
+  const before = await notes.find()
+  for (const name of ['$set', '$inc', '$currentDate']) {
+    for (const beside of [{}, { title: 'a' }, { _id: 'a' }]) {
+      const update = { ...beside, [name]: { n: 9 } }
+      await rejects(notes.replaceOne({ _id: 'a' }, update), 'INVALID_UPDATE', name, 'updateOne')
+    }
+    for (const upsert of [false, true]) {
+      await rejects(notes.replaceOne({ n: 2 }, { [name]: { n: 9 } }, { upsert }), 'INVALID_UPDATE')
+    }
+  }
+  equal(await notes.find(), before)
+})
+
+test('a document with an operator’s name for a field can be given back whole', async (t) => {
+  const notes = await t.collection([{ $set: { n: 1 } }])
+  const note = await notes.findOne({})
+  await notes.replaceOne({ _id: note._id }, { ...note, $date: 1 })
+  await notes.replaceOne({ _id: 'copy' }, { ...note, _id: 'copy' }, { upsert: true })
+  equal((await notes.find()).map(fieldsOf), [{ $set: { n: 1 }, $date: 1 }, { $set: { n: 1 } }])
+})
+
+test('an operator inside another is refused', (t) =>
+  expectRefused(t, { a: 1 }, [
+    [{ $set: { a: 5, $inc: { n: 1 } } }, '$inc', 'beside $set'],
+    [{ $setOnInsert: { '$push.list': 1 } }, '$push'],
+    [{ $push: { $set: 1 } }, '$set'],
+    [{ $rename: { a: '$inc' } }, '$inc'],
+  ]))
+
+test('other $ names can be set, and an operator’s name can be unset or renamed', (t) =>
+  expectUpdate(
+    t,
+    { $inc: 1, $push: 2 },
+    { $set: { $ref: 'a' }, $unset: { $inc: true }, $rename: { $push: 'push' } },
+    { $ref: 'a', push: 2 },
+  ))
+
 test('array operators refuse other values, bad modifiers and positional paths', (t) =>
   expectRefused(t, { title: 'a', list: [1] }, [
     [{ $push: { title: 1 } }, '$push', 'title'],
@@ -155,6 +222,7 @@ test('array operators refuse other values, bad modifiers and positional paths', 
     [{ $push: { list: { $each: [], $slice: 0.5 } } }, '$slice'],
     [{ $push: { list: { $each: [], $limit: 1 } } }, '$limit'],
     [{ $set: { 'list.$': 2 } }, 'positional'],
+    [{ $set: { 'list.00': 2 } }, 'list.00'],
     [{ $set: { 'list.0': 2 }, $push: { list: 3 } }, 'list.0'],
   ]))
 

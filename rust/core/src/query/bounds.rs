@@ -22,6 +22,19 @@ impl Range {
         Range { high: past(&prefix), low: prefix }
     }
 
+    /// Takes off the keys at one end, the high or the low, that start with `prefix`.
+    pub fn split_off(&mut self, prefix: &[u8], high_end: bool) -> Range {
+        let mut end = self.clone();
+        if high_end {
+            end.low = end.low.max(prefix.to_vec());
+            self.high.clone_from(&end.low);
+        } else {
+            end.high = end.high.min(past(prefix));
+            self.low.clone_from(&end.high);
+        }
+        end
+    }
+
     fn holds(&self, key: &[u8]) -> bool {
         self.low.as_slice() <= key && key < self.high.as_slice()
     }
@@ -81,6 +94,10 @@ impl Allowed {
         }
     }
 
+    fn holds_null(&self) -> bool {
+        self.ranges.iter().any(|range| range.holds(&[Value::Null.rank()]))
+    }
+
     fn and(self, other: Allowed) -> Allowed {
         let mut ranges = Vec::new();
         let (mut ours, mut theirs) =
@@ -100,9 +117,24 @@ impl Allowed {
     }
 }
 
+struct Condition {
+    path: Path,
+    allowed: Allowed,
+    /// The `$elemMatch` that it comes from, if any: the place of its first condition in the list,
+    /// and the number of parts in its array's path.
+    element: Option<(usize, usize)>,
+}
+
+impl Condition {
+    /// For how many parts of their paths two conditions must be met in the same place.
+    fn parts_with(&self, other: &Condition) -> usize {
+        self.element.filter(|_| self.element == other.element).map_or(0, |(_, parts)| parts)
+    }
+}
+
 /// The conditions of a filter that must all hold and that an index could serve.
 pub struct Conditions {
-    list: Vec<(Path, Allowed)>,
+    list: Vec<Condition>,
     /// The filter says nothing more than these.
     complete: bool,
 }
@@ -112,58 +144,75 @@ pub struct Bounds {
     pub ranges: Vec<Range>,
     /// How many leading fields have one value in each range.
     pub fixed: usize,
-    /// How many leading fields are bounded at all.
+    /// How many leading fields are bounded in any range.
     pub bounded: usize,
     /// The keys in the ranges are exactly the matches, one for each.
     pub exact: bool,
+    /// How many conditions narrow the ranges.
+    used: usize,
 }
 
 impl Conditions {
     pub fn of(filter: &Filter) -> Conditions {
         let mut conditions = Conditions { list: Vec::new(), complete: true };
+        conditions.add(filter);
+        conditions
+    }
+
+    fn add(&mut self, filter: &Filter) {
         for conjunct in filter.conjuncts() {
             match conjunct {
                 // With no path, this is an `$elemMatch` directly inside another. It tests the
                 // elements of a nested array, and those have no keys.
                 Filter::Field(path, Test::Element(element)) if !path.parts().is_empty() => {
-                    conditions.complete = false;
-                    conditions.add_element(path, &element.filter);
+                    self.complete = false;
+                    self.add_element(path, &element.filter);
                 }
                 Filter::Field(path, test) => match Allowed::by(test) {
-                    Some(allowed) => conditions.list.push((path.clone(), allowed)),
-                    None => conditions.complete = false,
+                    Some(allowed) => {
+                        self.list.push(Condition { path: path.clone(), allowed, element: None })
+                    }
+                    None => self.complete = false,
                 },
-                _ => conditions.complete = false,
+                _ => self.complete = false,
             }
         }
-        conditions
     }
 
     fn add_element(&mut self, array: &Path, filter: &Filter) {
-        let null = key::of(&Value::Null);
-        for (rest, allowed) in Conditions::of(filter).list {
-            let path = array.join(&rest);
+        let element = Some((self.list.len(), array.parts().len()));
+        for Condition { path, allowed, .. } in Conditions::of(filter).list {
+            let path = array.join(&path);
             // `$elemMatch` looks inside nested arrays and elements named by position; keys do not.
-            if !path.names_a_position() && !allowed.ranges.iter().any(|range| range.holds(&null)) {
-                self.list.push((path, allowed));
+            if !path.names_a_position() && !allowed.holds_null() {
+                self.list.push(Condition { path, allowed, element });
             }
         }
     }
 
     pub fn bounds(&self, index: &Index) -> Bounds {
         let everything = vec![Range::starting_with(Vec::new())];
-        let mut bounds = Bounds { ranges: everything, fixed: 0, bounded: 0, exact: true };
-        let mut used = 0;
+        let mut bounds = Bounds { ranges: everything, fixed: 0, bounded: 0, exact: true, used: 0 };
+        let mut chosen = Vec::new();
         for (at, field) in index.fields.iter().enumerate() {
-            let on_field: Vec<&Allowed> =
-                self.list.iter().filter(|(path, _)| path == field).map(|(_, a)| a).collect();
-            // `[1, 9]` matches `{ $gt: 5, $lt: 3 }`, which no single key does. So the conditions
-            // on an array are never intersected.
-            let allowed = match index.has_arrays_at(at) {
-                true => on_field.iter().min_by_key(|allowed| !allowed.points).map(|a| (*a).clone()),
-                false => on_field.iter().map(|allowed| (*allowed).clone()).reduce(Allowed::and),
-            };
+            let mut on_field: Vec<&Condition> =
+                self.list.iter().filter(|c| c.path == *field).collect();
+            if index.has_arrays_at(at) {
+                on_field.retain(|condition| {
+                    // Conditions that different elements may meet need not meet in any one key.
+                    let in_one_key = |(before, other): (usize, &&Condition)| {
+                        index.shared_parts(before, at) <= condition.parts_with(other)
+                    };
+                    chosen.iter().enumerate().all(in_one_key)
+                        && !(field.names_a_position() && condition.allowed.holds_null())
+                });
+                // `[1, 9]` matches `{ $gt: 5, $lt: 3 }`, which no single key does. So the
+                // conditions on an array are never intersected.
+                on_field = Vec::from_iter(on_field.into_iter().min_by_key(|c| !c.allowed.points));
+            }
+            let allowed = on_field.iter().map(|c| c.allowed.clone()).reduce(Allowed::and);
             let Some(allowed) = allowed else { break };
+            chosen.push(on_field[0]);
             let combinations = bounds.ranges.len().saturating_mul(allowed.ranges.len());
             if bounds.ranges.len().min(allowed.ranges.len()) > 1 && combinations > MAX_RANGES {
                 break;
@@ -171,14 +220,37 @@ impl Conditions {
             bounds.ranges = extend(&bounds.ranges, &allowed.ranges);
             bounds.bounded += 1;
             bounds.exact &= allowed.exact;
-            used += on_field.len();
+            bounds.used += on_field.len();
             if !allowed.points {
                 break;
             }
             bounds.fixed += 1;
         }
-        bounds.exact &= self.complete && used == self.list.len() && !index.has_arrays();
+        bounds.exact &= self.complete && bounds.used == self.list.len() && !index.has_arrays();
         bounds
+    }
+
+    /// The same as `bounds`, but with the ranges of each branch of an `$or` if they all narrow the
+    /// scan, as those of a filter for the page after a given key do. Such ranges may overlap.
+    pub fn bounds_by_branch(&mut self, filter: &Filter, index: &Index) -> Bounds {
+        let (whole, common) = (self.bounds(index), self.list.len());
+        'conjuncts: for conjunct in filter.conjuncts() {
+            let Filter::Or(branches) = conjunct else { continue };
+            let mut all = Bounds { ranges: Vec::new(), fixed: usize::MAX, exact: false, ..whole };
+            for branch in branches {
+                self.add(branch);
+                let mut bounds = self.bounds(index);
+                self.list.truncate(common);
+                all.ranges.append(&mut bounds.ranges);
+                all.fixed = all.fixed.min(bounds.fixed);
+                all.bounded = all.bounded.max(bounds.bounded);
+                if bounds.used <= whole.used || all.ranges.len() > MAX_RANGES {
+                    continue 'conjuncts;
+                }
+            }
+            return all;
+        }
+        whole
     }
 }
 

@@ -6,6 +6,8 @@ mod push;
 
 use std::collections::HashSet;
 
+pub use parse::is_operator;
+
 use crate::error::{Result, fail};
 use crate::filter::Filter;
 use crate::value::path::Path;
@@ -75,7 +77,7 @@ pub fn seed(filter: &Filter, only_id: bool) -> Result<Value> {
     let mut document = Value::Object(Vec::new());
     let mut equalities: Vec<_> =
         filter.equalities().filter(|(path, _)| !only_id || path.is(ID)).collect();
-    equalities.sort_by_key(|(path, _)| *path);
+    equalities.sort_unstable_by_key(|(path, _)| *path);
     for (path, value) in equalities {
         let (slot, is_new) = place::make(&mut document, path)?;
         if !is_new && slot != value {

@@ -1,9 +1,8 @@
 //! Dotted paths, and what they reach through arrays by MongoDB's rules.
 
-use std::borrow::Borrow;
 use std::fmt;
 
-use super::{MAX_DEPTH, Value, key};
+use super::{MAX_DEPTH, Value};
 use crate::error::{Code, Result};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,9 +35,11 @@ pub fn position(part: &str) -> Option<usize> {
         .then(|| part.parse().unwrap_or(usize::MAX))
 }
 
-/// Among sorted paths, the first two of which one is the other or lies inside it.
-pub fn overlapping<P: Borrow<Path>>(sorted: &[P]) -> Option<&[P]> {
-    sorted.windows(2).find(|pair| pair[1].borrow().parts().starts_with(pair[0].borrow().parts()))
+/// Two of the paths of which the second is the first or lies inside it.
+pub fn overlapping(mut paths: Vec<&Path>) -> Option<[&Path; 2]> {
+    paths.sort_unstable();
+    let pair = paths.windows(2).find(|pair| pair[1].parts().starts_with(pair[0].parts()))?;
+    Some([pair[0], pair[1]])
 }
 
 impl Path {
@@ -77,6 +78,14 @@ impl Path {
         self.0.iter().any(|part| position(part).is_some())
     }
 
+    /// The one value at the path, which enters an array only by position.
+    pub fn get<'a>(&self, from: &'a Value) -> Option<&'a Value> {
+        self.0.iter().try_fold(from, |at, part| match at {
+            Value::Array(items) => items.get(position(part)?),
+            _ => at.get(part),
+        })
+    }
+
     /// Whether `test` holds anywhere that the path leads. The empty path leads to `from` itself.
     pub fn any<'a>(&self, from: &'a Value, test: &mut dyn FnMut(Reached<'a>) -> bool) -> bool {
         match (from, self.parts()) {
@@ -96,28 +105,6 @@ impl Path {
         test: &mut dyn FnMut(Reached<'a>) -> bool,
     ) -> bool {
         descend(root, &self.0[1..], test)
-    }
-
-    /// The sorted, distinct index keys of a document. Whatever value a filter can match at this
-    /// path has its key here, and a document that the path does not reach has null's.
-    pub fn keys(&self, document: &Value) -> Vec<Vec<u8>> {
-        let mut keys = Vec::with_capacity(1);
-        self.any(document, &mut |reached| {
-            match reached {
-                Reached::Field(Value::Array(items)) if items.is_empty() => {
-                    keys.push(vec![key::EMPTY_ARRAY]);
-                }
-                Reached::Field(Value::Array(items)) => keys.extend(items.iter().map(key::of)),
-                _ => keys.push(key::of(reached.value().unwrap_or(&Value::Null))),
-            }
-            false
-        });
-        if keys.is_empty() {
-            keys.push(key::of(&Value::Null));
-        }
-        keys.sort_unstable();
-        keys.dedup();
-        keys
     }
 
     pub fn meets_array(&self, document: &Value) -> bool {
