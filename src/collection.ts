@@ -65,6 +65,11 @@ function refuseOptions(options: unknown = {}): void {
   }
 }
 
+function isUpdate(document: unknown): boolean {
+  const names = isObject(document) ? Object.keys(document) : []
+  return names.length > 0 && names.every((name) => name.startsWith('$'))
+}
+
 /** The calls of a collection, untyped. `types/collection.ts` describes them to apps. */
 export class CollectionCalls {
   private readonly named: string
@@ -144,6 +149,11 @@ export class CollectionCalls {
 
   async replaceOne(filter: unknown, document: unknown, options?: UpdateOptions): Promise<boolean> {
     const request = this.modification(filter, options)
+    // The core refuses an update that is given as a replacement, but a schema could strip it first.
+    if (this.schema && isUpdate(document)) {
+      const message = 'replaceOne takes a whole document. For operators, use updateOne.'
+      throw new TalaDBError('INVALID_UPDATE', message)
+    }
     const idOf = (value: unknown): unknown => (isObject(value) ? value._id : undefined)
     // A schema may require the `_id` that only the filter gives, and must not make up another.
     let id = this.schema && idOf(plain(document))

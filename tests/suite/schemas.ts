@@ -181,3 +181,12 @@ test("a schema judges what a document's toJSON gives", async (t) => {
     { _id: 'b', n: 3 },
   ])
 })
+
+test('an update given to replaceOne is refused, although the schema would strip it', async (t) => {
+  const validate = ({ title }: any) => ({ value: { title } })
+  const schema = { '~standard': { version: 1, vendor: 'test', validate } }
+  const notes = (await t.open()).collection('notes', { schema })
+  const _id = await notes.insert({ title: 'kept' })
+  await rejects(notes.replaceOne({ _id }, { $set: { title: 'new' } }), 'INVALID_UPDATE')
+  equal((await notes.findOne({ _id })).title, 'kept')
+})
