@@ -38,7 +38,9 @@ export class TalaDBError extends Error {
 
   // An app can load both the ESM and the CommonJS build, each with a class of its own.
   static override [Symbol.hasInstance](value: unknown): boolean {
-    return typeof value === 'object' && value !== null && BRAND in value
+    if (typeof value !== 'object' || value === null) return false
+    // Babel's classes ask this in the constructor, before there is a brand.
+    return BRAND in value || Object.prototype.isPrototypeOf.call(this.prototype, value)
   }
 }
 
