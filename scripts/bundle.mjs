@@ -19,6 +19,13 @@ const UNIFFI_NOTICE =
   '/*! Contains the runtime of uniffi-bindgen-react-native, under the Mozilla Public License 2.0.' +
   ' Its source is at https://github.com/jhugman/uniffi-bindgen-react-native */'
 
+// Some of React Native's Babel presets turn a spread into Object.assign, which loses a `__proto__`.
+const FOR_METRO = {
+  platform: 'neutral',
+  target: 'es2020',
+  supported: { 'object-rest-spread': false },
+}
+
 // The directive lets a server component render the provider.
 const HOOKS = { platform: 'neutral', target: 'es2020', banner: { js: `'use client';` } }
 
@@ -49,8 +56,8 @@ const TARGETS = {
     cjs: { format: 'cjs', ...HOOKS },
   },
   portable: {
-    mjs: { format: 'esm', platform: 'neutral', target: 'es2020' },
-    cjs: { format: 'cjs', platform: 'neutral', target: 'es2020' },
+    mjs: { format: 'esm', ...FOR_METRO },
+    cjs: { format: 'cjs', ...FOR_METRO },
   },
   node: {
     mjs: { format: 'esm', platform: 'node', target: 'node20' },
@@ -61,8 +68,7 @@ const TARGETS = {
   'react-native': {
     js: {
       format: 'cjs',
-      platform: 'neutral',
-      target: 'es2020',
+      ...FOR_METRO,
       // The generated bindings import @ubjs/core, which is not published at the version they need.
       alias: { '@ubjs/core': 'uniffi-bindgen-react-native' },
       banner: { js: UNIFFI_NOTICE },

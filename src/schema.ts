@@ -99,9 +99,9 @@ type Chose = (document: Record<string, unknown>) => boolean
 function judge(schema: Schema, given: unknown, chose: Chose): Soon<Verdict> {
   const document = plain(given)
   if (!isObject(document)) return { value: given }
-  const { _id, ...fields } = document
-  delete fields._v
-  delete fields._changed_at
+  // Not a rest pattern, which loses a `__proto__` once it is compiled for phones.
+  const [{ _id }, fields] = [document, { ...document }]
+  for (const name of ['_id', '_v', '_changed_at']) delete fields[name]
   if (_id === undefined) return run(schema, fields)
   return then(run(schema, { _id, ...fields }), (whole): Soon<Verdict> => {
     if (!whole.issues) {

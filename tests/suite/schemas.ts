@@ -190,3 +190,12 @@ test('an update given to replaceOne is refused, although the schema would strip 
   await rejects(notes.replaceOne({ _id }, { $set: { title: 'new' } }), 'INVALID_UPDATE')
   equal((await notes.findOne({ _id })).title, 'kept')
 })
+
+test('a key named __proto__ stays data under a schema', async (t) => {
+  const schema = {
+    '~standard': { version: 1, vendor: 'test', validate: (value: object) => ({ value }) },
+  }
+  const notes = (await t.open()).collection('notes', { schema })
+  await notes.insert(JSON.parse('{"_id":"a","__proto__":{"x":1}}'))
+  equal(Object.keys(await notes.findOne()), ['_id', '__proto__', '_changed_at', '_v'])
+})
