@@ -88,6 +88,8 @@ jobs:
           npx expo prebuild --platform android
           cd android
           ./gradlew assembleRelease -PreactNativeArchitectures=x86_64
+      - name: Make room for the emulator, which needs over 7 GB
+        run: sudo rm -rf /usr/share/dotnet /usr/local/.ghcup target
       - name: Let the emulator use KVM
         run: sudo chmod a+rw /dev/kvm
       - uses: reactivecircus/android-emulator-runner@v2

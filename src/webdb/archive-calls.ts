@@ -20,10 +20,7 @@ export async function readText(archive: Archive, path: string): Promise<string> 
   const content: unknown = await archive.readFile(path)
   if (typeof content === 'string') return content
   if (content === undefined || content === null) throw notFound(path)
-  // Where there is no TextDecoder, a Buffer still decodes itself.
-  return typeof TextDecoder === 'undefined'
-    ? (content as Uint8Array).toString()
-    : textOf(content as Uint8Array)
+  return textOf(content as Uint8Array)
 }
 
 /** The result of a call on a file, or undefined if it failed because there is no such file. */

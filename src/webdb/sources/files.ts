@@ -29,7 +29,6 @@ export function activity(start: (changed: () => void) => () => void): ActivitySt
   }
 }
 
-/** Not for phones, which may have no TextDecoder. */
 export function textOf(bytes: Uint8Array): string {
   const decoder = new TextDecoder('utf-8', { fatal: true })
   try {
