@@ -104,6 +104,12 @@ test('joined files import, and a fault is placed whatever ends the lines', async
   }
 })
 
+test("an export is not written under a spreadsheet's name", async () => {
+  await app()
+  expect((await taladb('export app.db -o out.csv')).code).toBe(2)
+  expect(existsSync(join(folder, 'out.csv'))).toBe(false)
+})
+
 test('a mistyped path or a failed import makes no database', async () => {
   for (const args of ['inspect x.db', 'sync x.db', 'import x.db c', 'import x.db c --create']) {
     expect((await taladb(args, '{"_id":"a"}{"_id":"a"}')).code).toBe(1)

@@ -1,7 +1,7 @@
 import { open, rm } from 'node:fs/promises'
 import { pipeline } from 'node:stream/promises'
 import type { Database } from 'taladb'
-import { choice, parse, type Command } from '../command'
+import { choice, parse, UsageError, type Command } from '../command'
 import { chosenCollections, withDatabase } from '../open'
 import { harmless, note } from '../terminal'
 import { stringifyTyped } from '../typed-json'
@@ -35,6 +35,9 @@ export const exportDocuments: Command = {
     const { values, operands } = parse(args, flags, ['database'], 2)
     const [path, only] = operands
     const { out = '-', format = /\.json$/i.test(out) ? 'json' : 'ndjson' } = values
+    if (!values.format && /\.(csv|tsv|xlsx?)$/i.test(out)) {
+      throw new UsageError(`Only JSON and NDJSON can be written, and ${out} names neither.`)
+    }
     const isArray = choice('--format', format, ['json', 'ndjson']) === 'json'
     let count = 0
 
