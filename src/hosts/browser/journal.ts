@@ -1,6 +1,6 @@
-import type { ChannelName } from '../../engine/protocol'
+import type { ChannelName, Route } from '../../engine/protocol'
 import { argumentsOf, headOf, type Head } from './requests'
-import type { Joining } from './tab-messages'
+import type { Joining, Offer } from './tab-messages'
 
 export type Blocks = Partial<Record<ChannelName, { enabled?: boolean }>>
 
@@ -12,6 +12,7 @@ export class Journal {
   readonly unanswered = new Map<number, { head: Head; request: string }>()
   readonly transactions = new Set<number>()
   readonly watches = new Map<number, string>()
+  /** The enabled blocks that this tab has brought, unless a later open turned them off. */
   readonly settings = new Map<ChannelName, { at: number; block: Blocks[ChannelName] }>()
   isOpen = false
   /** The call that last opened the database again. */
@@ -49,9 +50,13 @@ export class Journal {
     return entry
   }
 
-  /** A request that makes this tab the channel's sender. */
-  attaching(channel: ChannelName): string {
-    return this.ownRequest('c', { attach: { [channel]: this.settings.get(channel)?.block } })
+  /** Unlike an open, these leave what is captured as it is. */
+  offers(): Offer[] {
+    return [...this.settings].map(([channel, { at, block }]) => ({
+      at,
+      channel,
+      request: this.ownRequest('s', { attach: { [channel]: block } }),
+    }))
   }
 
   replay(): Omit<Joining, 'decisions'> {
@@ -63,13 +68,13 @@ export class Journal {
     }
     return {
       restore,
-      settings: [...this.settings].map(([name, { at }]) => ({ at, request: this.attaching(name) })),
+      offers: this.offers(),
       unanswered: [...this.unanswered.values()].map(({ request }) => request),
       settled: this.settled,
     }
   }
 
-  private ownRequest(route: 'h' | 'c', body: object): string {
+  private ownRequest(route: Route, body: object): string {
     return `${route} ${ownCalls++} ${this.handle} 0 ${JSON.stringify(body)}`
   }
 }

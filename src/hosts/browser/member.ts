@@ -89,12 +89,10 @@ export class Member implements Home {
   steer(channel: ChannelName, steering: Steering): void {
     this.decide(channel, steering)
     // Whichever tab knows of the new user must be the one that sends.
-    const latest = this.decisions.get(`${channel} enabled`)
     const own = this.journal.settings.get(channel)
-    if ('paused' in steering || !own?.block?.enabled || !this.hasRivals) return
-    if (latest && 'enabled' in latest.what && !latest.what.enabled) return
+    if ('paused' in steering || !own || !this.hasRivals) return
     own.at = this.decide(channel, { enabled: true })
-    this.post({ request: this.journal.attaching(channel), settled: this.journal.settled })
+    this.post({ offer: this.journal.offers().find((offer) => offer.channel === channel)! })
   }
 
   hear(message: FromOwner): void {
@@ -167,7 +165,8 @@ export class Member implements Home {
       const block = blocks[channel]
       if (block) {
         const at = this.decide(channel, { enabled: block.enabled === true })
-        this.journal.settings.set(channel, { at, block })
+        if (block.enabled) this.journal.settings.set(channel, { at, block })
+        else this.journal.settings.delete(channel)
       }
       const pause = this.decisions.get(`${channel} paused`)?.what
       if (pause && 'paused' in pause) this.notify({ steered: [channel, pause] })
@@ -189,11 +188,10 @@ export class Member implements Home {
     this.hasRivals ||= decision.client !== this.client
     if ((this.decisions.get(key)?.at ?? 0) >= at) return
     this.decisions.set(key, decision)
-    if ('enabled' in what) return
-    // An open brings headers of its own, which earlier decisions do not touch.
-    if ('paused' in what || at > (this.journal.settings.get(channel)?.at ?? 0)) {
-      this.notify({ steered: [channel, what] })
-    }
+    // An open brings settings and headers of its own, which earlier decisions do not touch.
+    if (!('paused' in what) && at <= (this.journal.settings.get(channel)?.at ?? 0)) return
+    if (!('enabled' in what)) this.notify({ steered: [channel, what] })
+    else if (!what.enabled) this.journal.settings.delete(channel)
   }
 
   /** With no owner, nothing is lost: the journal and the decisions go to the next. */

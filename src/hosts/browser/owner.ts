@@ -1,6 +1,7 @@
 import { ignore } from '../../engine/connection'
 import { takeLock } from './locks'
 import { clientLock, type FromWorker, type ToWorker } from './messages'
+import { leading } from './requests'
 import {
   databaseOf,
   newId,
@@ -9,6 +10,7 @@ import {
   type Decision,
   type FromOwner,
   type Joining,
+  type Offer,
   type ToOwner,
 } from './tab-messages'
 
@@ -78,6 +80,7 @@ export class Owner {
     if (message.term !== this.term) return
     if ('decision' in message) this.spread(message.decision)
     else if ('joining' in message) this.admit(client, message.joining)
+    else if ('offer' in message) this.enlist(client, message.offer)
     else this.forward({ client, request: message.request, settled: message.settled })
   }
 
@@ -132,11 +135,17 @@ export class Owner {
     const send = (client: string, request: string): void =>
       this.forward({ client, request, settled: joined.get(client)!.settled })
     for (const [client, { restore }] of joined) restore.forEach((each) => send(client, each))
-    const settings = [...joined].flatMap(([client, { settings }]) =>
-      settings.map((each) => ({ client, ...each })),
+    const offers = [...joined].flatMap(([client, { offers }]) =>
+      offers.map((each) => ({ client, ...each })),
     )
-    for (const { client, request } of inOrder(settings)) send(client, request)
+    for (const offer of inOrder(offers).reverse()) this.enlist(offer.client, offer)
     for (const [client, { unanswered }] of joined) unanswered.forEach((each) => send(client, each))
+  }
+
+  /** The latest offer leads. Any other waits behind those that came before it. */
+  private enlist(client: string, { at, channel, request }: Offer): void {
+    const isLatest = at >= (this.decisions.get(`${channel} enabled`)?.at ?? 0)
+    this.forward({ client, request: isLatest ? leading(request) : request, settled: 0 })
   }
 
   /** It goes down the same lines as the worker's answers, so a sender hears it before new work. */

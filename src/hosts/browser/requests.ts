@@ -30,6 +30,9 @@ export function argumentsOf<T>(request: string): T {
   return Object.values(JSON.parse(bodyOf(request)) as Record<string, T>)[0]!
 }
 
+/** An offer to send that asks for the lead: see rust/core/src/writer/control.rs. */
+export const leading = (offer: string): string => offer.replace(' 0 {', ' 1 {')
+
 export const replyOf = (call: number, result: unknown): string =>
   JSON.stringify([[call, 0, result]])
 

@@ -12,12 +12,18 @@ export interface Decision {
   what: Steering | { enabled: boolean }
 }
 
+/** A tab's offer to send a channel's events. The tab with the latest sends them. */
+export interface Offer {
+  at: number
+  channel: ChannelName
+  request: string
+}
+
 /** All that a new worker needs to go on serving a tab. */
 export interface Joining {
   /** Requests that open the database again and renew its watches. */
   restore: string[]
-  /** Requests that bring its settings again. The tab with the latest sends the events. */
-  settings: { at: number; request: string }[]
+  offers: Offer[]
   decisions: Decision[]
   unanswered: string[]
   settled: number
@@ -25,7 +31,10 @@ export interface Joining {
 
 /** `term` names one worker's time in office. What was meant for an earlier one is ignored. */
 export type ToOwner = { term: string } & (
-  { joining: Joining } | { request: string; settled: number } | { decision: Decision }
+  | { joining: Joining }
+  | { offer: Offer }
+  | { request: string; settled: number }
+  | { decision: Decision }
 )
 
 export type FromOwner = { term: string } & (

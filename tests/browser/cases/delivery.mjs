@@ -157,4 +157,47 @@ export default {
     await flush(second)
     assert.deepEqual(await inbox.log(), ['a bob', 'b bob'])
   },
+
+  async 'the last open decides what is captured, whichever tab sends or owns the file'(t) {
+    const inbox = await t.inbox()
+    const owner = await t.tab()
+    const older = await t.tab({
+      webhook: inbox.block({ collections: ['other'], exclude_fields: ['shown'] }),
+    })
+    const newer = await t.tab({
+      webhook: inbox.block({ collections: ['notes'], exclude_fields: ['secret'] }),
+    })
+    async function write(_id) {
+      await older.evaluate(() => db.collection('other').insert({}))
+      await newer.evaluate((_id) => notes.insert({ _id, secret: 1, shown: 1 }), _id)
+      await flush(newer)
+    }
+    await older.evaluate(() => db.webhook.setHeaders({ Authorization: 'new' }))
+    await write('a')
+    await older.evaluate(async () => {
+      await db.webhook.clear()
+      db.webhook.setHeaders(() => ({ Authorization: 'older' }))
+    })
+    await write('b')
+    await owner.close()
+    await write('c')
+    assert.deepEqual(await inbox.log(), ['a new', 'b older', 'c older'])
+    for (const { body } of await inbox.requests()) {
+      const { secret, shown } = JSON.parse(body).document
+      assert.deepEqual([secret, shown], [undefined, 1])
+    }
+  },
+
+  async 'neither a take-over nor setHeaders undoes a later enabled: false'(t) {
+    const inbox = await t.inbox()
+    const owner = await t.tab()
+    const other = await t.tab({ webhook: inbox.block() })
+    await open(owner, t.name, { webhook: { enabled: false } })
+    await owner.close()
+    await insert(other, 'a')
+    await other.evaluate(() => db.webhook.setHeaders({ Authorization: 'new' }))
+    await insert(other, 'b')
+    const { state, pending } = await other.evaluate(() => db.webhook.status())
+    assert.deepEqual([state, pending, await inbox.log()], ['off', 0, []])
+  },
 }

@@ -40,6 +40,16 @@ impl<P: Platform> Writer<P> {
     fn steer(&mut self, task: &Task, request: Control) -> Result<String> {
         let caller = &task.caller;
         match request {
+            // A browser's tab offers to send again, with what it brought when it opened. The request
+            // has no transaction, and a 1 in that place asks for the lead.
+            Control::Attach(blocks) if task.head.route == Route::Sender => {
+                let leads = task.head.transaction == 1;
+                for (channel, choice) in Channel::ALL.into_iter().zip(Settings::of_both(&blocks)?) {
+                    self.at_desk(channel, |courier, desk| {
+                        courier.offer(desk, caller, choice, leads)
+                    })?;
+                }
+            }
             Control::Attach(blocks) => return Ok(serialized(&self.attach(caller, &blocks)?)),
             Control::Release {} => self.release(caller),
             Control::Barrier {} => {}
@@ -102,8 +112,10 @@ impl<P: Platform> Writer<P> {
 
     fn release(&mut self, caller: &Caller) {
         // Its writes were asked for and still run. Nothing else of it may take effect any more.
-        self.waiting
-            .retain(|task| task.caller.id != caller.id || task.head.route != Route::Control);
+        self.waiting.retain(|task| {
+            task.caller.id != caller.id
+                || !matches!(task.head.route, Route::Control | Route::Sender)
+        });
         if self.transaction().is_some_and(|transaction| transaction.caller.id == caller.id) {
             self.abort(Error::closed());
         }

@@ -31,6 +31,7 @@ impl Courier {
         if let Some(sender) = self.senders.iter_mut().find(|sender| sender.caller == asker.id) {
             sender.asker = Some((asker.clone(), false));
         }
+        self.follow_capture(desk);
         let Some(sender) = self.senders.last() else { return Ok(Work::default()) };
         let (settings, is_sender) = (sender.settings.clone(), sender.caller == asker.id);
         reports

@@ -32,6 +32,8 @@ pub struct Desk<'a> {
 /// A caller that has brought settings, and can send with them.
 struct Sender {
     caller: u64,
+    /// What its open asked to record. The capture in `settings` follows the one in force.
+    brought: Capture,
     settings: Arc<Settings>,
     /// Who last asked for work on the caller's behalf, and whether it has been woken since.
     asker: Option<(Arc<Caller>, bool)>,
@@ -90,15 +92,16 @@ impl Courier {
     }
 
     /// What this process records, given what the file says. Another process must not silence one
-    /// that has an endpoint, and nothing of best effort is kept for one that has none.
+    /// that has an endpoint, and nothing of best effort is kept for one that has none. While the
+    /// caller that stored the capture is here, it holds exactly, whoever sends.
     pub fn capture(&self, stored: Option<Arc<Capture>>) -> Option<Arc<Capture>> {
-        let Some(Sender { settings, .. }) = self.senders.last() else {
+        let Some(Sender { brought, .. }) = self.senders.last() else {
             return stored.filter(|capture| capture.durable);
         };
         Some(match stored {
-            Some(stored) if *stored == settings.capture => stored,
-            Some(stored) => Arc::new(settings.capture.joined(&stored)),
-            None => Arc::new(settings.capture.clone()),
+            Some(stored) if self.senders.iter().any(|sender| sender.brought == *stored) => stored,
+            Some(stored) => Arc::new(brought.joined(&stored)),
+            None => Arc::new(brought.clone()),
         })
     }
 
@@ -127,19 +130,10 @@ impl Courier {
                 self.stand_down(desk);
             }
             Choice::On(settings) => {
-                let was_best_effort = stored.as_ref().is_some_and(|capture| !capture.durable);
-                if !self.is_configured() && desk.platform.lock_sender(channel)? && was_best_effort {
-                    self.drop_best_effort(desk.connection)?;
-                }
+                self.take_office(desk, stored.as_deref())?;
                 self.store_capture(desk, stored.as_deref(), Some(&settings.capture))?;
                 warning = settings.plaintext_warning(channel);
-                self.senders.retain(|sender| sender.caller != caller.id);
-                self.senders.push(Sender {
-                    caller: caller.id,
-                    settings: settings.into(),
-                    asker: None,
-                });
-                self.outdated = true;
+                self.enlist(caller, settings, true);
             }
         }
         self.published = None;
@@ -157,6 +151,56 @@ impl Courier {
             ));
         }
         Ok(warning)
+    }
+
+    /// Changes who sends, and never what is captured: only an open does that. A block that is off
+    /// withdraws the caller, and one that does not lead waits behind all the others.
+    pub fn offer(
+        &mut self,
+        desk: &mut Desk,
+        caller: &Caller,
+        choice: Choice,
+        leads: bool,
+    ) -> Result<()> {
+        let stored = desk.catalog.refresh(desk.connection)?.captures[self.channel as usize].clone();
+        match choice {
+            Choice::On(settings) if stored.is_some() => {
+                self.take_office(desk, stored.as_deref())?;
+                self.enlist(caller, settings, leads);
+            }
+            Choice::Off { .. } => self.release(desk, caller),
+            _ => {}
+        }
+        self.recount(desk.connection, desk.mail)
+    }
+
+    /// The first sender takes the channel's lock, and drops what an earlier one left of best effort.
+    fn take_office(&self, desk: &mut Desk, stored: Option<&Capture>) -> Result<()> {
+        let was_best_effort = stored.is_some_and(|capture| !capture.durable);
+        if !self.is_configured() && desk.platform.lock_sender(self.channel)? && was_best_effort {
+            self.drop_best_effort(desk.connection)?;
+        }
+        Ok(())
+    }
+
+    fn enlist(&mut self, caller: &Caller, settings: Box<Settings>, leads: bool) {
+        self.senders.retain(|sender| sender.caller != caller.id);
+        let (brought, at) = (settings.capture.clone(), if leads { self.senders.len() } else { 0 });
+        self.outdated |= at == self.senders.len();
+        let sender = Sender { caller: caller.id, brought, settings: settings.into(), asker: None };
+        self.senders.insert(at, sender);
+    }
+
+    /// Lets a sender's backlog go without the fields excluded now, though it opened before they were.
+    fn follow_capture(&mut self, desk: &mut Desk) {
+        // A failure here is met again, and reported, by the rest of the turn.
+        let Ok(catalog) = desk.catalog.refresh(desk.connection) else { return };
+        if let Some(capture) = self.capture(catalog.captures[self.channel as usize].clone())
+            && let Some(settings) =
+                self.senders.last_mut().and_then(|sender| Arc::get_mut(&mut sender.settings))
+        {
+            settings.capture = Arc::unwrap_or_clone(capture);
+        }
     }
 
     fn store_capture(
@@ -192,11 +236,7 @@ impl Courier {
             return;
         };
         let gone = self.senders.remove(at);
-        if self.senders.is_empty()
-            && !gone.settings.capture.durable
-            && !self.standby
-            && self.has_backlog()
-        {
+        if self.senders.is_empty() && !gone.brought.durable && !self.standby && self.has_backlog() {
             // If this fails, the next open drops them.
             let _ = self
                 .drop_best_effort(desk.connection)
