@@ -17,6 +17,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use taladb_core::delivery::settings::Settings;
 use taladb_core::protocol::{Blocks, Head, reply};
+use taladb_core::storage::checkpoint::Checkpoints;
 use taladb_core::storage::format::{self, MEMORY};
 use taladb_core::{Caller, Error, Peer, Result, Task, Writer};
 
@@ -102,6 +103,17 @@ unsafe extern "C" fn submit(text: *mut u8, length: usize, client: u32, settled: 
 #[unsafe(no_mangle)]
 extern "C" fn finish() -> f64 {
     with_database(|database| database.writer.finish()).flatten().map_or(-1.0, |ms| ms as f64)
+}
+
+/// Lets the log start again from its beginning. Gives false if an open transaction prevents it.
+#[unsafe(no_mangle)]
+extern "C" fn checkpoint() -> bool {
+    with_database(|database| {
+        let connection = database.writer.parts().0;
+        connection.is_autocommit().then(|| Checkpoints::run(connection))
+    })
+    .flatten()
+    .is_some()
 }
 
 fn with_database<T>(work: impl FnOnce(&mut Database) -> T) -> Option<T> {

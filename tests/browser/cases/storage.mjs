@@ -1,15 +1,60 @@
 import assert from 'node:assert/strict'
-import { open } from '../rig.mjs'
+import { flush, open } from '../rig.mjs'
+
+/** Leaves the origin this much more room, and gives a function that lifts the limit. */
+async function limitQuota(t, page, bytes) {
+  const session = await t.browser.newCDPSession(page)
+  const { origin } = new URL(t.url)
+  const { usage } = await session.send('Storage.getUsageAndQuota', { origin })
+  await session.send('Storage.overrideQuotaForOrigin', { origin, quotaSize: usage + bytes })
+  const lift = () => session.send('Storage.overrideQuotaForOrigin', { origin })
+  t.defer(lift)
+  return lift
+}
+
+/** Runs in the page. Writes until not even a small document fits, and gives the number written. */
+async function fill() {
+  db.webhook.pause()
+  let written = 0
+  for (const length of [100_000, 10_000, 500]) {
+    try {
+      for (;;) await notes.insert({ text: 'x'.repeat(length) }).then(() => written++)
+    } catch (error) {
+      if (error.code !== 'DISK_FULL') throw error
+    }
+  }
+  return written
+}
+
+async function checkFreeing(t, quota) {
+  const [page, inbox] = [await t.page(), await t.inbox()]
+  const options = { webhook: inbox.block() }
+  await limitQuota(t, page, quota)
+  await open(page, t.name, options)
+  const written = await page.evaluate(fill)
+  await page.evaluate(async () => {
+    await notes.deleteOne({ text: 'x'.repeat(100_000) })
+    db.webhook.resume()
+  })
+  await flush(page)
+  assert.equal((await inbox.requests()).length, written + 1)
+
+  const more = await page.evaluate(fill)
+  await page.reload()
+  await page.waitForFunction(() => globalThis.taladb)
+  await inbox.script({ status: 503 })
+  await open(page, t.name, options)
+  assert.equal(await page.evaluate(() => db.webhook.clear()), more)
+  const deleted = await page.evaluate(() => notes.deleteMany({}, { report: false }))
+  assert.equal(deleted, written - 1 + more)
+  await page.evaluate(() => notes.insert({ text: 'x'.repeat(100_000) }))
+  assert.deepEqual(await page.evaluate(() => db.check()), [])
+}
 
 export default {
   async 'a full quota gives DISK_FULL, loses nothing, and ends when there is room'(t) {
     const page = await t.page()
-    const session = await t.browser.newCDPSession(page)
-    const { origin } = new URL(t.url)
-    const { usage } = await session.send('Storage.getUsageAndQuota', { origin })
-    await session.send('Storage.overrideQuotaForOrigin', { origin, quotaSize: usage + 4_000_000 })
-    const lift = () => session.send('Storage.overrideQuotaForOrigin', { origin })
-    t.defer(lift)
+    const lift = await limitQuota(t, page, 4_000_000)
     await open(page, t.name)
     const { code, written } = await page.evaluate(async () => {
       for (let written = 0; written < 200; written++) {
@@ -29,6 +74,10 @@ export default {
     await open(page, t.name)
     assert.equal(await page.evaluate(() => notes.count()), written + 1)
   },
+
+  'at a full quota, delivery, deletes and clear free space': (t) => checkFreeing(t, 12_000_000),
+
+  'they do so even if the log has no room for its usual length': (t) => checkFreeing(t, 4_000_000),
 
   async "without OPFS a name is refused, and ':memory:' works"(t) {
     const remove = () => delete StorageManager.prototype.getDirectory

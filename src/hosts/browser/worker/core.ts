@@ -8,6 +8,7 @@ interface Exports {
   command(text: number, length: number): void
   submit(text: number, length: number, client: number, settled: number): void
   finish(): number
+  checkpoint(): number
 }
 
 /** Where the messages for clients go. */
@@ -78,7 +79,10 @@ export async function startCore(wasm: WebAssembly.Module, files: Files, to: Post
       if (kind === FAILED) throw new Refusal(error.code, error.message)
     },
     submit: (request, client, settled) =>
-      enter(() => exports.submit(...lend(request), client, settled)),
+      enter(() => {
+        if (files.room.needsCheckpoint && exports.checkpoint()) files.room.needsCheckpoint = false
+        exports.submit(...lend(request), client, settled)
+      }),
     finish: () => enter(() => exports.finish()),
   }
 }

@@ -1,10 +1,19 @@
 // One file that the worker holds open. A call of the browser's costs far more than a page's copy,
 // so writes that lie side by side are gathered into one.
+import { isNamed } from './folder'
 
+export const PAGE_BYTES = 4096
 const WINDOW_BYTES = 512 * 1024
 const FRAME_HEADER_BYTES = 24
 
 type Run = [start: number, end: number]
+
+export interface Commits {
+  /** Is told the database's size in pages before a commit is written. It throws to refuse it. */
+  admit(pages: number): void
+  /** Is told where the log ends after it. */
+  written(log: HeldFile, end: number): void
+}
 
 export class HeldFile {
   /** Stands for the file from `windowAt` on, where `runs` say that it has been written. */
@@ -13,10 +22,10 @@ export class HeldFile {
   private runs: Run[] = []
   private awaitsLastPage = false
 
-  /** SQLite need not flush a write-ahead log when it commits, so there a commit is recognised. */
+  /** Only a write-ahead log has `commits`. SQLite need not flush one, so a commit is recognised. */
   constructor(
     private readonly handle: FileSystemSyncAccessHandle,
-    private readonly isWriteAheadLog: boolean,
+    private readonly commits?: Commits,
   ) {}
 
   size(): number {
@@ -39,19 +48,26 @@ export class HeldFile {
     const [, runEnd] = this.addRun([at, end])
 
     // The header of a commit's last frame has the database's size where the others have zeros.
-    const isLastHeader =
-      this.isWriteAheadLog &&
-      bytes.length === FRAME_HEADER_BYTES &&
-      bytes.subarray(4, 8).some(Boolean)
-    const commits = isLastHeader || this.awaitsLastPage
-    this.awaitsLastPage = isLastHeader && runEnd === end
-    if (commits) this.drainOrDiscard()
+    const isHeader = this.commits && bytes.length === FRAME_HEADER_BYTES
+    const pages = isHeader ? new DataView(bytes.buffer, bytes.byteOffset).getUint32(4) : 0
+    if (pages === 0 && !this.awaitsLastPage) return
+    this.awaitsLastPage = false
+    this.drainOrDiscard(pages)
+    this.awaitsLastPage = pages > 0 && runEnd === end
+    if (!this.awaitsLastPage) this.commits?.written(this, runEnd)
+  }
+
+  /** Takes the quota for a file of this size, and tells whether there was enough. */
+  reserve(size: number): boolean {
+    return size <= this.size() || this.resize(size)
   }
 
   truncate(size: number): void {
     this.runs = this.runs.filter(([start]) => start < size)
     this.drainOrDiscard()
-    this.handle.truncate(size)
+    // Chromium may want quota even to shrink a file. A tail that stays is never read.
+    if (size > 0) this.resize(size)
+    else if (this.size() > 0) this.handle.truncate(0)
   }
 
   flush(): void {
@@ -62,6 +78,16 @@ export class HeldFile {
   /** Whatever is still gathered belongs to no commit. */
   close(): void {
     this.handle.close()
+  }
+
+  private resize(size: number): boolean {
+    try {
+      this.handle.truncate(size)
+      return true
+    } catch (error) {
+      if (isNamed(error, 'QuotaExceededError')) return false
+      throw error
+    }
   }
 
   private addRun(added: Run): Run {
@@ -86,8 +112,9 @@ export class HeldFile {
   }
 
   /** After a failed write SQLite gives up all that it has not committed, gathered bytes included. */
-  private drainOrDiscard(): void {
+  private drainOrDiscard(committedPages = 0): void {
     try {
+      if (committedPages > 0) this.commits?.admit(committedPages)
       this.drain()
     } finally {
       this.runs = []

@@ -2,6 +2,7 @@
 // asynchronously, so a database and its logs are opened beforehand, and an empty one counts as absent.
 import { HeldFile } from './file'
 import { isNamed, onceReleased } from './folder'
+import { Room } from './room'
 
 const OK = 0
 const IO_ERROR = 10
@@ -12,6 +13,7 @@ const SHORT_READ = 522
 const SUFFIXES = ['', '-wal', '-journal']
 
 export class Files {
+  readonly room = new Room()
   private readonly byPath = new Map<string, HeldFile>()
   private readonly byAddress = new Map<number, HeldFile>()
 
@@ -21,7 +23,8 @@ export class Files {
       for (const suffix of SUFFIXES) {
         const entry = await folder.getFileHandle(name + suffix, { create: true })
         const handle = await onceReleased(() => entry.createSyncAccessHandle())
-        this.byPath.set(path + suffix, new HeldFile(handle, suffix === '-wal'))
+        const commits = suffix === '-wal' ? this.room.commitsTo(this.byPath.get(path)!) : undefined
+        this.byPath.set(path + suffix, new HeldFile(handle, commits))
       }
     } catch (error) {
       this.release(path)
@@ -61,7 +64,7 @@ export class Files {
     const named = (address: number) =>
       this.byPath.get(decoder.decode(bytes(address, bytes(address).indexOf(0))))
     const open = (address: number, work: (file: HeldFile) => number | void) =>
-      resultCode(this.byAddress.get(address), work)
+      this.resultCode(this.byAddress.get(address), work)
 
     return {
       file_open: (address: number, name: number) => {
@@ -87,23 +90,25 @@ export class Files {
           new DataView(memory()).setBigInt64(size >>> 0, BigInt(file.size()), true),
         ),
       file_delete: (_vfs: number, name: number) =>
-        resultCode(named(name), (file) => {
+        this.resultCode(named(name), (file) => {
           file.truncate(0)
           file.flush()
         }),
       file_exists: (_vfs: number, name: number, _flags: number, exists: number) =>
-        resultCode(named(name), (file) =>
+        this.resultCode(named(name), (file) =>
           new DataView(memory()).setInt32(exists >>> 0, Number(file.size() > 0), true),
         ),
     }
   }
-}
 
-/** An exception must not pass through SQLite, which would be left half way. */
-function resultCode(file: HeldFile | undefined, work: (file: HeldFile) => number | void): number {
-  try {
-    return file ? (work(file) ?? OK) : IO_ERROR
-  } catch (error) {
-    return isNamed(error, 'QuotaExceededError') ? FULL : IO_ERROR
+  /** An exception must not pass through SQLite, which would be left half way. */
+  private resultCode(file: HeldFile | undefined, work: (file: HeldFile) => number | void): number {
+    try {
+      return file ? (work(file) ?? OK) : IO_ERROR
+    } catch (error) {
+      if (!isNamed(error, 'QuotaExceededError')) return IO_ERROR
+      this.room.needsCheckpoint = true
+      return FULL
+    }
   }
 }

@@ -15,6 +15,8 @@ interface HostRequest {
 }
 
 const HEAD = /^(\w) (\d+) (\d+) (\d+) /
+/** The requests that may commit more data. Deletes, `clear` and delivery are how space is freed. */
+const FILLS = /^[^{]*\{"(insert|modify|create\w+|resync|retry|commit)"/
 const READ = /[rbg]/
 const LONGEST_TIMER_MS = 2 ** 31 - 1
 
@@ -64,6 +66,7 @@ export class Server {
       } else if (transaction === 0 && message.request.startsWith('{"backup":', head.length)) {
         await this.startBackup(client, call, head, message)
       } else {
+        this.files.room.isFilling ||= FILLS.test(message.request)
         this.core.submit(message.request, client.number, message.settled)
         if (READ.test(route) && !this.isFinishDue) this.finish()
         else this.finishSoon()
@@ -150,6 +153,7 @@ export class Server {
     clearTimeout(this.timer)
     try {
       const ms = this.core.finish()
+      this.files.room.isFilling = false
       if (ms >= 0) this.timer = setTimeout(() => this.finish(), Math.min(ms, LONGEST_TIMER_MS))
     } catch {
       this.crash()

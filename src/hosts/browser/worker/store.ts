@@ -1,11 +1,11 @@
 // Opens and closes the worker's one database.
 import { clientLock } from '../messages'
 import { type Core, Crash } from './core'
+import { PAGE_BYTES } from './file'
 import type { Files } from './files'
 import { databaseExists, databaseFolder, MAIN_FILE, Refusal, refusalOf } from './folder'
 
 const MEMORY = ':memory:'
-const PAGE_BYTES = 4096
 
 export class Store {
   private isOpen = false
