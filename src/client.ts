@@ -40,17 +40,18 @@ function parseConfig(config: unknown): Config {
   return checkConfig(parsed)
 }
 
-/** The package's three entry points, for one host. */
-export function createClient(host: Host): Client {
+/** The package's three entry points, for one host. `fileOf` is equal for paths that may be one file. */
+export function createClient(host: Host, fileOf: (path: string) => string = () => ''): Client {
   const files = new Map<number, OpenFile>()
   const initialized = new Map<string, Initialized>()
   let link: Link | undefined
-  let lastTurn: Promise<unknown> = Promise.resolve()
+  const lastTurns = new Map<string, Promise<unknown>>()
 
-  /** Opens, closes and deletes run one at a time, so that none meets another half done. */
-  function inTurn<T>(step: (link: Link) => Promise<T>): Promise<T> {
-    const turn = lastTurn.then(() => step((link ??= new Link(host.connect()))))
-    lastTurn = turn.catch(ignore)
+  /** A file's opens, closes and deletes run one at a time, so that none meets another half done. */
+  function inTurn<T>(path: string, step: (link: Link) => Promise<T>): Promise<T> {
+    const last = lastTurns.get(fileOf(path)) ?? Promise.resolve()
+    const turn = last.then(() => step((link ??= new Link(host.connect()))))
+    lastTurns.set(fileOf(path), turn.catch(ignore))
     return turn
   }
 
@@ -59,8 +60,8 @@ export function createClient(host: Host): Client {
     return name === MEMORY ? name : host.locate(name)
   }
 
-  function release(file: OpenFile): Promise<void> {
-    return inTurn(async () => {
+  function release(path: string, file: OpenFile): Promise<void> {
+    return inTurn(path, async () => {
       if (--file.users > 0) return
       files.delete(file.connection.handle)
       await file.close()
@@ -68,23 +69,28 @@ export function createClient(host: Host): Client {
   }
 
   function acquire(path: string, config: Config, create: boolean): Promise<OpenFile> {
-    return inTurn(async (link) => {
+    return inTurn(path, async (link) => {
       const request = toJson({ open: { path, create, blocks: blocksOf(config) } })
       const handle = await link.call<number>('h', link.number(), 0, request)
       const file: OpenFile =
-        files.get(handle) ?? new OpenFile(new Connection(link, handle), host, () => release(file))
+        files.get(handle) ??
+        new OpenFile(new Connection(link, handle), host, () => release(path, file))
       files.set(handle, file)
       file.users++
       return file
     })
   }
 
-  async function prepare(file: OpenFile, steps: () => Promise<void>): Promise<OpenFile> {
+  async function prepare(
+    path: string,
+    file: OpenFile,
+    steps: () => Promise<void>,
+  ): Promise<OpenFile> {
     try {
       await steps()
       return file
     } catch (error) {
-      await release(file)
+      await release(path, file)
       throw error
     }
   }
@@ -120,7 +126,7 @@ export function createClient(host: Host): Client {
       const [found, remembered] = [await readConfig(configPath), initialized.get(path)?.config]
       const config = { ...found, ...remembered, ...inline }
       const file = (await takeInitialized(path)) ?? (await acquire(path, config, create))
-      await prepare(file, async () => {
+      await prepare(path, file, async () => {
         // What this open did not ask for must not undo a `setHeaders`, or another open's block.
         const brought = <C extends ChannelName>(channel: C): Config[C] => {
           const isNamed = inline[channel] ?? (configPath && !remembered?.[channel])
@@ -135,9 +141,9 @@ export function createClient(host: Host): Client {
     async deleteDB(name) {
       const path = locate(name)
       const held = await takeInitialized(path)
-      if (held) await release(held)
+      if (held) await release(path, held)
       if (path === MEMORY) return false
-      return inTurn((link) => link.call<boolean>('h', 0, 0, toJson({ delete: { path } })))
+      return inTurn(path, (link) => link.call<boolean>('h', 0, 0, toJson({ delete: { path } })))
     },
 
     TalaDBModule: {
@@ -145,7 +151,7 @@ export function createClient(host: Host): Client {
         const [path, config] = [locate(name), parseConfig(given)]
         const [before, earlier] = [initialized.get(path), takeInitialized(path)]
         const file = acquire(path, config, true).then((file) =>
-          prepare(file, () => file.configure(config)),
+          prepare(path, file, () => file.configure(config)),
         )
         initialized.set(path, { config, file })
         try {
@@ -155,7 +161,7 @@ export function createClient(host: Host): Client {
           throw error
         } finally {
           const replaced = await earlier
-          if (replaced) await release(replaced)
+          if (replaced) await release(path, replaced)
         }
       },
     },

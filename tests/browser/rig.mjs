@@ -69,6 +69,21 @@ export function createRig({ browser, url, receiver, app }) {
       await crashed
     },
 
+    /** Freezes a tab as a phone does in the background, and gives a function that resumes it. */
+    async freeze(page) {
+      // Playwright keeps every page focused through its own session, and a focused page never freezes.
+      const { _client: session } = page._connection.toImpl(page).delegate._mainFrameSession
+      const frozen = page.waitForEvent('console', (message) => message.text() === 'frozen')
+      await page.evaluate(() => document.addEventListener('freeze', () => console.log('frozen')))
+      await session.send('Emulation.setFocusEmulationEnabled', { enabled: false })
+      await session.send('Page.setWebLifecycleState', { state: 'frozen' })
+      await frozen
+      return async () => {
+        await session.send('Page.setWebLifecycleState', { state: 'active' })
+        await session.send('Emulation.setFocusEmulationEnabled', { enabled: true })
+      }
+    },
+
     async inbox() {
       const { id } = await control('')
       const endpoint = `${receiver}/inbox/${id}/`

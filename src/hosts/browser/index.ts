@@ -20,4 +20,5 @@ const host: Host = {
 }
 
 export * from '../../public'
-export const { openDB, deleteDB, TalaDBModule } = createClient(host)
+// No two names are one file, so a database that waits for another tab holds up no other.
+export const { openDB, deleteDB, TalaDBModule } = createClient(host, (name) => name)

@@ -59,6 +59,11 @@ export class Journal {
     }))
   }
 
+  /** A request that takes back this tab's offers. */
+  withdrawal(): string {
+    return this.ownRequest('s', { attach: { webhook: {}, sync: {} } })
+  }
+
   replay(): Omit<Joining, 'decisions'> {
     const restore: string[] = []
     if (this.isOpen) {

@@ -5,7 +5,7 @@ import { messageOf } from '../../errors'
 import { warn } from '../../warn'
 import { Journal, type Blocks } from './journal'
 import { loadWorker, type StartWorker } from './load'
-import { takeLock } from './locks'
+import { holdLock } from './locks'
 import { clientLock, fileLock } from './messages'
 import { Owner, type Home } from './owner'
 import { argumentsOf, noticeOf, refusalOf, replyOf, type Head } from './requests'
@@ -44,7 +44,9 @@ export class Member implements Home {
   private readonly journal: Journal
   private readonly decisions = new Map<string, Decision>()
   private readonly leaving = new AbortController()
-  private readonly locks: (() => Promise<void>)[] = []
+  /** Ends this tab's wait for the file, or its hold on it. */
+  private candidacy = new AbortController()
+  private readonly locks: Promise<unknown>[] = []
   private startWorker: StartWorker | undefined
   private line: BroadcastChannel | undefined
   private owner: Owner | undefined
@@ -60,9 +62,7 @@ export class Member implements Home {
   ) {
     this.client = newClient(name)
     this.journal = new Journal(name, handle)
-    this.enter().catch((error: unknown) => {
-      if (!this.left) this.fail({ code: 'CANNOT_OPEN', message: messageOf(error) })
-    })
+    this.attempt(this.enter())
   }
 
   /** Returns a batch if the request is answered at once. */
@@ -97,9 +97,8 @@ export class Member implements Home {
 
   hear(message: FromOwner): void {
     if ('invited' in message) this.join(message.term)
-    else if (message.term !== this.term) return
-    else if ('batch' in message) this.receive(message.batch)
-    else this.follow(message.decision)
+    else if ('decision' in message) this.follow(message.decision)
+    else if (message.term === this.term) this.receive(message.batch)
   }
 
   workerFailed(started: boolean): void {
@@ -107,7 +106,14 @@ export class Member implements Home {
     if (this.name === MEMORY) return this.fail(MEMORY_LOST)
     this.owner?.stop()
     this.term = undefined
-    setTimeout(() => this.left ?? this.own(), RESTART_MS)
+    const { signal } = this.candidacy
+    setTimeout(() => signal.aborted || this.own(), RESTART_MS)
+  }
+
+  private attempt(step: Promise<void>): void {
+    step.catch((error: unknown) => {
+      if (!this.left) this.fail({ code: 'CANNOT_OPEN', message: messageOf(error) })
+    })
   }
 
   private async enter(): Promise<void> {
@@ -115,20 +121,54 @@ export class Member implements Home {
     this.startWorker = await loadWorker()
     if (this.name === MEMORY) return this.own()
     this.line = lineOf(this.client)
-    this.line.onmessage = ({ data }: MessageEvent<FromOwner>) => this.hear(data)
-    await this.hold(clientLock(this.client))
+    this.line.onmessage = ({ data }: MessageEvent<FromOwner>) => {
+      // An invitation can be heard late, when this tab owns the file itself.
+      if (!(this.owner && 'invited' in data)) this.hear(data)
+    }
+    const { signal } = this.leaving
+    if (!(await this.hold(clientLock(this.client), signal))) return
     const lobby = lobbyOf(this.name)
     lobby.postMessage(this.client)
     lobby.close()
-    await this.hold(fileLock(this.name))
-    this.own()
+    // A worker has no document.
+    const page = globalThis.document as Document | undefined
+    page?.addEventListener('freeze', () => this.freeze(), { signal })
+    page?.addEventListener('resume', () => this.resume(), { signal })
+    await this.standForFile()
   }
 
-  private async hold(lock: string): Promise<void> {
-    const free = await takeLock(lock, this.leaving.signal)
-    if (this.left) await free()
-    this.leaving.signal.throwIfAborted()
-    this.locks.push(free)
+  private async standForFile(): Promise<void> {
+    const { signal } = (this.candidacy = new AbortController())
+    if (await this.hold(fileLock(this.name), signal)) this.own()
+  }
+
+  /** Holds a lock until `signal` aborts. Gives false if that comes first. */
+  private async hold(lock: string, signal: AbortSignal): Promise<boolean> {
+    const { taken, freed } = holdLock(lock, signal)
+    this.locks.push(freed)
+    return (await taken) && !signal.aborted
+  }
+
+  /** Gives up all that other tabs would wait for. The client's lock stays, and with it its receipts. */
+  private freeze(): void {
+    this.resign()
+    this.post({ request: this.journal.withdrawal(), settled: this.journal.settled })
+    // Another tab sends these events now, and a request of this one must not overtake it.
+    this.notify({ restarted: true })
+  }
+
+  private resume(): void {
+    this.resign()
+    for (const offer of this.journal.offers()) this.post({ offer })
+    this.notify({ restarted: true })
+    this.attempt(this.standForFile())
+  }
+
+  private resign(): void {
+    if (this.owner) this.term = undefined
+    this.owner?.stop()
+    this.owner = undefined
+    this.candidacy.abort()
   }
 
   private own(): void {
@@ -223,10 +263,10 @@ export class Member implements Home {
   private leave(): void {
     if (this.left) return
     this.term = undefined
+    this.resign()
     this.leaving.abort()
-    this.owner?.stop()
     this.line?.close()
-    this.left = Promise.all(this.locks.map((free) => free()))
+    this.left = Promise.all(this.locks)
   }
 }
 

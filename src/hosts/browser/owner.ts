@@ -1,5 +1,4 @@
 import { ignore } from '../../engine/connection'
-import { takeLock } from './locks'
 import { clientLock, type FromWorker, type ToWorker } from './messages'
 import { leading } from './requests'
 import {
@@ -100,13 +99,15 @@ export class Owner {
     this.lines.set(client, line)
     line.onmessage = ({ data }: MessageEvent<ToOwner>) => this.hear(client, data)
     this.tell(client, { term: this.term, invited: true })
-    takeLock(clientLock(client), this.stopping.signal).then((free) => {
+    const bury = (): void => {
       line.close()
       this.lines.delete(client)
       this.forward({ client, gone: true })
       this.markPresent(client)
-      return free()
-    }, ignore)
+    }
+    navigator.locks
+      .request(clientLock(client), { signal: this.stopping.signal }, bury)
+      .catch(ignore)
     return true
   }
 

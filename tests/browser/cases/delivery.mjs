@@ -200,4 +200,31 @@ export default {
     const { state, pending } = await other.evaluate(() => db.webhook.status())
     assert.deepEqual([state, pending, await inbox.log()], ['off', 0, []])
   },
+
+  async 'another tab sends while the sender is frozen, which then sends again'(t) {
+    const inbox = await t.inbox()
+    const tab = (Authorization) => t.tab({ webhook: inbox.block({ headers: { Authorization } }) })
+    const [first, second] = [await tab('first'), await tab('second')]
+    const resume = await t.freeze(second)
+    await insert(first, 'a')
+    await flush(first)
+    await resume()
+    await insert(second, 'b')
+    await flush(second)
+    assert.deepEqual(await inbox.log(), ['a first', 'b second'])
+  },
+
+  async 'a tab that was frozen through a logout neither sends nor holds up the events'(t) {
+    const { inbox, first, second } = await signedIn(t)
+    const resume = await t.freeze(second)
+    await first.evaluate(async () => {
+      await db.webhook.clear()
+      db.webhook.setHeaders(() => ({ Authorization: 'bob' }))
+      await notes.insert({ _id: 'a' })
+    })
+    await resume()
+    await insert(second, 'b')
+    await flush(second)
+    assert.deepEqual((await inbox.log()).sort(), ['a bob', 'b bob'])
+  },
 }

@@ -37,21 +37,31 @@ function keepWriting(tab) {
     .then(() => Promise.all(steps.map(repeat)))
 }
 
-async function checkTakeOvers(t, endOwner) {
-  const owners = [await t.tab(), await t.tab(), await t.tab(), await t.tab()]
+async function startWriters(t) {
   const writers = [await t.tab(), await t.tab()]
   await Promise.all(writers.map((page, at) => page.evaluate(keepWriting, `tab${at}`)))
-  async function progress() {
-    for (const page of writers) {
-      const before = await page.evaluate(() => globalThis.tally.inserts)
-      await page.waitForFunction((before) => globalThis.tally.inserts > before + 5, before)
-    }
+  return writers
+}
+
+async function progress(writers) {
+  for (const page of writers) {
+    const before = await page.evaluate(() => globalThis.tally.inserts)
+    await page.waitForFunction((before) => globalThis.tally.inserts > before + 5, before)
   }
+}
+
+async function checkTakeOvers(t, endOwner) {
+  const owners = [await t.tab(), await t.tab(), await t.tab(), await t.tab()]
+  const writers = await startWriters(t)
   for (const owner of owners) {
-    await progress()
+    await progress(writers)
     await endOwner(owner)
   }
-  await progress()
+  await checkTallies(writers)
+}
+
+async function checkTallies(writers) {
+  await progress(writers)
   for (const [at, page] of writers.entries()) {
     const { tally, stored } = await page.evaluate(async (tab) => {
       globalThis.tally.stop = true
@@ -190,5 +200,37 @@ export default {
     await second.evaluate(() => db.close())
     assert.equal(await remove(), true)
     await assert.rejects(open(second, t.name, { create: false }), /CANNOT_OPEN/)
+  },
+
+  async 'a frozen owner and a frozen heir hold up no tab, and go on when they resume'(t) {
+    const [owner, heir, other] = [await t.tab(), await t.tab(), await t.tab()]
+    for (const page of [owner, heir]) await watch(page)
+    const resumes = [await t.freeze(heir), await t.freeze(owner)]
+    await insert(other, 'a')
+    for (const resume of resumes) await resume()
+    await insert(owner, 'b')
+    await other.close()
+    await insert(heir, 'c')
+    for (const page of [owner, heir]) await sees(page, 'a,b,c')
+  },
+
+  async 'no write is lost or repeated when the tabs that write are frozen'(t) {
+    const writers = await startWriters(t)
+    for (const page of [...writers, ...writers]) {
+      await progress(writers)
+      const resume = await t.freeze(page)
+      await progress(writers.filter((other) => other !== page))
+      await resume()
+    }
+    await checkTallies(writers)
+  },
+
+  async 'a database that waits for another tab holds up no other database'(t) {
+    const [owner, other] = [await t.tab(), await t.page()]
+    await owner.evaluate(() => (BroadcastChannel.prototype.postMessage = () => {}))
+    await other.evaluate(async (name) => {
+      void taladb.openDB(name)
+      await (await taladb.openDB(`other-${name}`)).close()
+    }, t.name)
   },
 }
