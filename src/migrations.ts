@@ -30,7 +30,7 @@ export function checkMigrations(migrations: readonly Migration[]): Migration[] {
 export async function migrate(file: OpenFile, migrations: Migration[]): Promise<void> {
   if (migrations.length === 0) return
   const applied = await file.connection.read<number>(APPLIED)
-  const settings = { report: true, flush: true, timeoutMs: 6 * STALL_MS }
+  const settings = { report: true, flush: true, timeoutMs: 6 * STALL_MS, repeats: true }
   for (const migration of migrations.filter(({ version }) => version > applied)) {
     const { version, description } = migration
     try {

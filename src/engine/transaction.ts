@@ -10,6 +10,8 @@ export interface TransactionSettings {
   report: boolean
   flush: boolean
   timeoutMs: number
+  /** Runs the work again if a take-over in a browser rolls it back. */
+  repeats?: boolean
 }
 
 /** One transaction of the core. It asks to begin as soon as it is made. */
@@ -35,6 +37,11 @@ class TransactionScope implements Scope {
     })
     this.aborted.catch(ignore)
     this.begun = this.send('c', `{"begin":{"timeoutMs":${timeoutMs},"flush":${flush}}}`)
+  }
+
+  /** Only a take-over aborts a transaction with this code. */
+  get wasTakenOver(): boolean {
+    return this.reason?.code === 'TRANSACTION_ENDED'
   }
 
   send<T>(route: Route, body: string): Promise<T> {
@@ -95,7 +102,7 @@ export function transact<T>(
   settings: TransactionSettings,
   work: (scope: Scope) => T | Promise<T>,
 ): Promise<T> {
-  return connection.afterWrites(async () => {
+  const attempt = async (): Promise<T> => {
     const scope = new TransactionScope(connection, settings)
     connection.appTransactions++
     try {
@@ -105,11 +112,13 @@ export function transact<T>(
       return result
     } catch (error) {
       await scope.end('rollback').catch(ignore)
-      throw error
+      if (!settings.repeats || !scope.wasTakenOver) throw error
     } finally {
       connection.appTransactions--
     }
-  })
+    return attempt()
+  }
+  return connection.afterWrites(attempt)
 }
 
 /** `Scope.writeJudged` outside an app's transaction: nothing may write between preview and write. */
@@ -118,7 +127,7 @@ export function writeJudgedAlone<T>(
   flush: boolean,
   [preview, judge, body]: Parameters<Scope['writeJudged']>,
 ): Promise<T> {
-  const write = async (release: () => void): Promise<T> => {
+  const write = async (): Promise<T> => {
     const scope = new TransactionScope(connection, { report: true, flush, timeoutMs: 6 * STALL_MS })
     try {
       // Another transaction may still be open, and the core refuses calls of one that is waiting.
@@ -132,13 +141,13 @@ export function writeJudgedAlone<T>(
       } finally {
         connection.appTransactions--
       }
+      return (await Promise.all([scope.send<T>('w', body), scope.end('commit')]))[0]
     } catch (error) {
       await scope.end('rollback').catch(ignore)
+      if (scope.wasTakenOver) return write()
       throw error
     }
-    const replies = Promise.all([scope.send<T>('w', body), scope.end('commit')])
-    release()
-    return (await replies)[0]
   }
+  // Later writes wait for the commit, or they would overtake a second attempt.
   return connection.order.pass(() => connection.turnstile.hold(write))
 }

@@ -79,7 +79,7 @@ export class Store {
       return row?.fingerprint === fingerprint
     }
     if (adopt(await this.db.collection(TABLES).findOne({ _id: name }))) return 'kept'
-    return this.db.transaction(async (tx) => {
+    return transact(this.db, async (tx) => {
       const before = await tx.collection(TABLES).findOne({ _id: name })
       if (adopt(before)) return 'kept'
       this.buildId = Math.random()
@@ -144,6 +144,17 @@ export class Store {
     }
     const { url, origin, indexedAt, record } = entry
     return Object.assign(document, { url, origin, indexedAt, record })
+  }
+}
+
+/** Runs WebDB's own work in a transaction, and again if a take-over in a browser rolls it back. */
+export async function transact<T>(db: Database, work: (tx: Transaction) => Promise<T>): Promise<T> {
+  try {
+    return await db.transaction(work)
+  } catch (error) {
+    if (error instanceof TalaDBError && error.code === 'TRANSACTION_ENDED')
+      return transact(db, work)
+    throw error
   }
 }
 

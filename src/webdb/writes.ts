@@ -16,7 +16,7 @@ import {
 } from './records'
 import type { Session } from './session'
 import type { Source } from './source'
-import type { Changes, Store } from './store'
+import { transact, type Changes, type Store } from './store'
 import { inSharedTurn } from './turns'
 import type { Edit } from './types'
 import { hostOf, placeOf, type Place } from './urls'
@@ -184,7 +184,7 @@ export class Writes {
   private async rehearse(entry: Entry): Promise<void> {
     const accepted = new Error('The rehearsal has ended')
     try {
-      await this.store.db.transaction(async (tx) => {
+      await transact(this.store.db, async (tx) => {
         await this.store.write(tx, [entry], [], refuse)
         throw accepted
       })
@@ -195,7 +195,7 @@ export class Writes {
 
   private async commit(entries: Entry[], gone: string[]): Promise<void> {
     this.announce(
-      await this.store.db.transaction((tx) => this.store.write(tx, entries, gone, refuse)),
+      await transact(this.store.db, (tx) => this.store.write(tx, entries, gone, refuse)),
     )
   }
 }

@@ -1,6 +1,7 @@
 // A writable archive kept in the WebDB's own file: local://<name>.
 
 import { TalaDBError, type Collection, type Database } from 'taladb'
+import { transact } from '../store'
 import type { ActivityStream, Archive, HistoryEntry } from '../types'
 import { hostOf, placeIn } from '../urls'
 import { notFound, withFolders } from './files'
@@ -100,7 +101,7 @@ export class LocalArchive implements Archive {
   private async change(given: string, text: string | undefined): Promise<void> {
     const { path, url } = placeIn(this.url, given)
     await this.getInfo()
-    await this.db.transaction(async (tx) => {
+    await transact(this.db, async (tx) => {
       const files = tx.collection<Row>(LOCAL_FILES)
       const row = {
         archive: this.url,

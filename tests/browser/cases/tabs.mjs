@@ -26,7 +26,7 @@ function keepWriting(tab) {
     () => notes.insert({ _id: `${tab}-${tally.inserts}`, tab }).then(() => tally.inserts++),
     () => increment(counters).then(() => tally.increments++),
     () => increment(counters).then(() => tally.increments++),
-    () => counted(increment(checked)),
+    () => increment(checked).then(() => tally.increments++),
     () => counted(db.transaction((tx) => increment(tx.collection('counters')))),
   ]
   const repeat = async (step) => {
@@ -232,5 +232,67 @@ export default {
       void taladb.openDB(name)
       await (await taladb.openDB(`other-${name}`)).close()
     }, t.name)
+  },
+
+  async 'a migration that a take-over rolls back runs again'(t) {
+    const [owner, other] = [await t.tab(), await t.page()]
+    await other.evaluate((name) => {
+      const { promise, resolve } = Promise.withResolvers()
+      let runs = 0
+      async function up(tx) {
+        await tx.collection('notes').insert({ run: ++runs })
+        if (runs === 1) await new Promise(() => resolve())
+      }
+      globalThis.outcome = taladb
+        .openDB(name, { migrations: [{ version: 1, up }] })
+        .then((db) => db.collection('notes').find({}, { projection: { _id: 0, run: 1 } }))
+      return promise
+    }, t.name)
+    await owner.close()
+    assert.deepEqual(await other.evaluate(() => globalThis.outcome), [{ run: 2 }])
+  },
+
+  async 'an update with a schema outlasts a take-over, and keeps its place among the writes'(t) {
+    const [owner, other] = [await t.tab(), await t.tab()]
+    await insert(other, 'a')
+    await other.evaluate(() => {
+      const { promise, resolve } = Promise.withResolvers()
+      let runs = 0
+      const validate = (value) => (++runs > 1 ? { value } : new Promise(() => resolve()))
+      const schema = { '~standard': { version: 1, vendor: 'test', validate } }
+      globalThis.outcome = Promise.all([
+        db.collection('notes', { schema }).updateOne({}, { $push: { order: 1 } }),
+        notes.updateOne({}, { $push: { order: 2 } }),
+      ]).then(() => notes.findOne({}))
+      return promise
+    })
+    await owner.close()
+    assert.deepEqual((await other.evaluate(() => globalThis.outcome)).order, [1, 2])
+  },
+
+  async 'a WebDB write is applied once, whichever of its transactions a take-over meets'(t) {
+    const page = await t.page()
+    const counts = await page.evaluate(async (name) => {
+      const [web, url] = [new webdb.WebDB(name), 'local://mine/notes/a.json']
+      web.define('notes', { filePattern: '/notes/*.json' })
+      await web.open()
+      await web.indexArchive('local://mine')
+      await web.notes.put(url, { n: 0 })
+      const { postMessage } = Worker.prototype
+      let commitsLeft
+      Worker.prototype.postMessage = function (message) {
+        const isLast = /"(commit|rollback)"/.test(message.request) && --commitsLeft === 0
+        if (isLast) queueMicrotask(() => this.onmessage({ data: { crashed: true } }))
+        else postMessage.call(this, message)
+      }
+      const counts = []
+      for (const commit of [1, 2, 3, 4]) {
+        commitsLeft = commit
+        await web.notes.update(url, ({ n }) => ({ n: n + 1 }))
+        counts.push((await web.notes.get(url)).n)
+      }
+      return counts
+    }, t.name)
+    assert.deepEqual(counts, [1, 2, 3, 4])
   },
 }
