@@ -181,7 +181,7 @@ export default {
     })
     await owner.close()
     const readAll = async () => void (await Array.fromAsync(globalThis.cursor))
-    await assert.rejects(other.evaluate(readAll), /DATABASE_CLOSED/)
+    await assert.rejects(other.evaluate(readAll), /DATABASE_CLOSED: .*start the iteration again/)
   },
 
   async 'a tab that dies in a transaction holds up no other'(t) {

@@ -17,8 +17,15 @@ interface HostRequest {
 const HEAD = /^(\w) (\d+) (\d+) (\d+) /
 /** The requests that may commit more data. Deletes, `clear` and delivery are how space is freed. */
 const FILLS = /^[^{]*\{"(insert|modify|create\w+|resync|retry|commit)"/
+const LATER_PAGE = /^[^{]*\{"page":\{"cursor":\d+\}/
 const READ = /[rbg]/
 const LONGEST_TIMER_MS = 2 ** 31 - 1
+
+const CURSOR_LOST = new Refusal(
+  'DATABASE_CLOSED',
+  'The iteration was cut off, because the tab or worker that had the file went away. ' +
+    'The database is still open: start the iteration again.',
+)
 
 export class Server {
   private readonly backups = new Set<Promise<void>>()
@@ -66,6 +73,7 @@ export class Server {
       } else if (transaction === 0 && message.request.startsWith('{"backup":', head.length)) {
         await this.startBackup(client, call, head, message)
       } else {
+        if (LATER_PAGE.test(message.request)) this.explainLostCursor(client, call)
         this.files.room.isFilling ||= FILLS.test(message.request)
         this.core.submit(message.request, client.number, message.settled)
         if (READ.test(route) && !this.isFinishDue) this.finish()
@@ -75,6 +83,15 @@ export class Server {
       if (error instanceof Crash) this.crash([client, call])
       else this.clients.reject(client, call, error)
     }
+  }
+
+  /** The handle is open, so a cursor that the core calls closed was an earlier worker's. */
+  private explainLostCursor(client: Client, call: number): void {
+    client.intercepted.set(call, (reply) => {
+      const isLost = reply.startsWith(`[${call},2,{"code":"DATABASE_CLOSED"`)
+      if (isLost) this.clients.reject(client, call, CURSOR_LOST)
+      else this.clients.post(client.number, reply)
+    })
   }
 
   private async serve(client: Client, handle: number, request: HostRequest): Promise<unknown> {
