@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { flush, open } from '../rig.mjs'
+import { flush, open, until } from '../rig.mjs'
 
 /** Leaves the origin this much more room, and gives a function that lifts the limit. */
 async function limitQuota(t, page, bytes) {
@@ -78,6 +78,19 @@ export default {
   'at a full quota, delivery, deletes and clear free space': (t) => checkFreeing(t, 12_000_000),
 
   'they do so even if the log has no room for its usual length': (t) => checkFreeing(t, 4_000_000),
+
+  async "once the site's data is cleared, writes are refused"(t) {
+    // Another origin, since Chromium leaves this one's storage unusable while its tabs are open.
+    const url = t.url.replace('127.0.0.1', 'localhost')
+    const page = await t.page(url)
+    await open(page, t.name)
+    const session = await t.browser.newCDPSession(page)
+    const { origin } = new URL(url)
+    await session.send('Storage.clearDataForOrigin', { origin, storageTypes: 'all' })
+    const write = () => page.evaluate(() => notes.insert({}))
+    await until(() => write().then(() => false, Boolean), 'a refusal')
+    await assert.rejects(write(), /IO_ERROR: .*cleared/)
+  },
 
   async "without OPFS a name is refused, and ':memory:' works"(t) {
     const remove = () => delete StorageManager.prototype.getDirectory

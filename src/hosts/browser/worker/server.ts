@@ -18,6 +18,7 @@ const HEAD = /^(\w) (\d+) (\d+) (\d+) /
 /** The requests that may commit more data. Deletes, `clear` and delivery are how space is freed. */
 const FILLS = /^[^{]*\{"(insert|modify|create\w+|resync|retry|commit)"/
 const LATER_PAGE = /^[^{]*\{"page":\{"cursor":\d+\}/
+const WRITE = /[wu]/
 const READ = /[rbg]/
 const LONGEST_TIMER_MS = 2 ** 31 - 1
 
@@ -73,6 +74,7 @@ export class Server {
       } else if (transaction === 0 && message.request.startsWith('{"backup":', head.length)) {
         await this.startBackup(client, call, head, message)
       } else {
+        if (WRITE.test(route)) await this.store.checkPresent()
         if (LATER_PAGE.test(message.request)) this.explainLostCursor(client, call)
         this.files.room.isFilling ||= FILLS.test(message.request)
         this.core.submit(message.request, client.number, message.settled)

@@ -6,9 +6,12 @@ import type { Files } from './files'
 import { databaseExists, databaseFolder, MAIN_FILE, Refusal, refusalOf } from './folder'
 
 const MEMORY = ':memory:'
+/** Looking for the file costs more than a write, so it is not done for each. */
+const PRESENCE_MS = 1000
 
 export class Store {
   private isOpen = false
+  private seenAt = performance.now()
 
   constructor(
     private readonly name: string,
@@ -21,6 +24,19 @@ export class Store {
     if (this.name === MEMORY) this.core.command({ open: { isCutShort: false, living: [] } })
     else await this.openFile(create)
     this.isOpen = true
+  }
+
+  /** When a site's data is cleared, an open file takes writes as before, and nothing tells of it. */
+  async checkPresent(): Promise<void> {
+    if (this.name === MEMORY || performance.now() - this.seenAt < PRESENCE_MS) return
+    if (!(await databaseExists(this.name))) {
+      throw new Refusal(
+        'IO_ERROR',
+        `${this.name} was deleted while it was open, as when a site's data is cleared. ` +
+          'Reload every tab of the site.',
+      )
+    }
+    this.seenAt = performance.now()
   }
 
   close(): void {
