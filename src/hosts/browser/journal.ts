@@ -59,9 +59,12 @@ export class Journal {
     }))
   }
 
-  /** A request that takes back this tab's offers. */
-  withdrawal(): string {
-    return this.ownRequest('s', { attach: { webhook: {}, sync: {} } })
+  /** Requests that roll back this tab's transactions and take back its offers. */
+  withdrawal(): string[] {
+    return [
+      ...[...this.transactions].map((number) => this.ownRequest('c', { rollback: {} }, number)),
+      this.ownRequest('s', { attach: { webhook: {}, sync: {} } }),
+    ]
   }
 
   replay(): Omit<Joining, 'decisions'> {
@@ -79,7 +82,7 @@ export class Journal {
     }
   }
 
-  private ownRequest(route: Route, body: object): string {
-    return `${route} ${ownCalls++} ${this.handle} 0 ${JSON.stringify(body)}`
+  private ownRequest(route: Route, body: object, transaction = 0): string {
+    return `${route} ${ownCalls++} ${this.handle} ${transaction} ${JSON.stringify(body)}`
   }
 }

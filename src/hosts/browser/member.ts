@@ -20,8 +20,8 @@ const CHANNELS = ['webhook', 'sync'] as const
 const INTERRUPTED: Failure = {
   code: 'TRANSACTION_ENDED',
   message:
-    'The transaction was rolled back, because the tab or worker that had the file went away. ' +
-    'Run it again.',
+    'The transaction was rolled back, because the tab or worker that had the file went away, ' +
+    'or this tab was frozen. Run it again.',
 }
 
 const BLOCKED: Failure = {
@@ -152,15 +152,17 @@ export class Member implements Home {
   /** Gives up all that other tabs would wait for. The client's lock stays, and with it its receipts. */
   private freeze(): void {
     this.resign()
-    this.post({ request: this.journal.withdrawal(), settled: this.journal.settled })
-    // Another tab sends these events now, and a request of this one must not overtake it.
-    this.notify({ restarted: true })
+    const { settled } = this.journal
+    for (const request of this.journal.withdrawal()) this.post({ request, settled })
+    this.interrupt()
   }
 
   private resume(): void {
     this.resign()
-    for (const offer of this.journal.offers()) this.post({ offer })
-    this.notify({ restarted: true })
+    for (const offer of this.journal.offers()) {
+      this.post({ offer })
+      this.notify({ wake: offer.channel })
+    }
     this.attempt(this.standForFile())
   }
 
@@ -192,12 +194,17 @@ export class Member implements Home {
     this.term = term
     this.post({ joining: { ...journal.replay(), decisions: [...this.decisions.values()] } })
     if (!journal.isOpen) return
-    for (const transaction of journal.transactions)
-      this.notify({ aborted: [transaction, INTERRUPTED] })
-    journal.transactions.clear()
-    this.notify({ restarted: true })
+    this.interrupt()
     // The old owner may have committed a change and not lived to tell of it.
     this.notify({ changed: [...journal.watches.keys()] })
+  }
+
+  /** Ends this tab's transactions, and its requests to the backend, which will be made again. */
+  private interrupt(): void {
+    const { transactions } = this.journal
+    for (const transaction of transactions) this.notify({ aborted: [transaction, INTERRUPTED] })
+    transactions.clear()
+    this.notify({ restarted: true })
   }
 
   private attached(blocks: Blocks): void {

@@ -214,7 +214,7 @@ export default {
     for (const page of [owner, heir]) await sees(page, 'a,b,c')
   },
 
-  async 'no write is lost or repeated when the tabs that write are frozen'(t) {
+  async 'no write is lost or repeated when owners are frozen amid their own writes'(t) {
     const writers = await startWriters(t)
     for (const page of [...writers, ...writers]) {
       await progress(writers)
@@ -223,6 +223,16 @@ export default {
       await resume()
     }
     await checkTallies(writers)
+  },
+
+  async 'a tab that is frozen in a transaction holds up no other'(t) {
+    const [owner, other] = [await t.tab(), await t.tab()]
+    await other.evaluate(leaveTransactionOpen)
+    const resume = await t.freeze(other)
+    await insert(owner, 'a')
+    await resume()
+    assert.equal(await other.evaluate(() => globalThis.outcome), 'TRANSACTION_ENDED')
+    assert.equal(await other.evaluate(() => notes.count()), 1)
   },
 
   async 'a database that waits for another tab holds up no other database'(t) {
