@@ -25,6 +25,8 @@ export class Files {
         const handle = await onceReleased(() => entry.createSyncAccessHandle())
         const commits = suffix === '-wal' ? this.room.commitsTo(this.byPath.get(path)!) : undefined
         this.byPath.set(path + suffix, new HeldFile(handle, commits))
+        // A log that an earlier worker left may be full.
+        if (commits && handle.getSize() > 0) this.room.needsCheckpoint = true
       }
     } catch (error) {
       this.release(path)

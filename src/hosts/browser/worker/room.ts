@@ -12,8 +12,8 @@ const withSpare = (bytes: number): number => (Math.ceil(bytes / SPARE_BYTES) + 1
 export class Room {
   /** The next commit holds a write that may not use the spare room. */
   isFilling = false
-  /** The log must be copied before more is written. One from an earlier worker may be full. */
-  needsCheckpoint = true
+  /** The log must be copied before more is written. */
+  needsCheckpoint = false
 
   /** Watches over the log of the database whose main file this is. */
   commitsTo(main: HeldFile): Commits {
