@@ -283,7 +283,7 @@ export default {
   async 'a WebDB write is applied once, whichever of its transactions a take-over meets'(t) {
     const page = await t.page()
     const counts = await page.evaluate(async (name) => {
-      const [web, url] = [new webdb.WebDB(name), 'local://mine/notes/a.json']
+      const [web, url] = [new globalThis.webdb.WebDB(name), 'local://mine/notes/a.json']
       web.define('notes', { filePattern: '/notes/*.json' })
       await web.open()
       await web.indexArchive('local://mine')
