@@ -5,7 +5,7 @@ import { messageOf } from '../../errors'
 import { warn } from '../../warn'
 import { Journal, type Blocks } from './journal'
 import { loadWorker, type StartWorker } from './load'
-import { takeLock } from './locks'
+import { holdLock } from './locks'
 import { clientLock, fileLock } from './messages'
 import { Owner, type Home } from './owner'
 import { argumentsOf, noticeOf, refusalOf, replyOf, type Head } from './requests'
@@ -20,8 +20,8 @@ const CHANNELS = ['webhook', 'sync'] as const
 const INTERRUPTED: Failure = {
   code: 'TRANSACTION_ENDED',
   message:
-    'The transaction was rolled back, because the tab or worker that had the file went away. ' +
-    'Run it again.',
+    'The transaction was rolled back, because the tab or worker that had the file went away, ' +
+    'or this tab was frozen. Run it again.',
 }
 
 const BLOCKED: Failure = {
@@ -44,7 +44,9 @@ export class Member implements Home {
   private readonly journal: Journal
   private readonly decisions = new Map<string, Decision>()
   private readonly leaving = new AbortController()
-  private readonly locks: (() => Promise<void>)[] = []
+  /** Ends this tab's wait for the file, or its hold on it. */
+  private candidacy = new AbortController()
+  private readonly locks: Promise<unknown>[] = []
   private startWorker: StartWorker | undefined
   private line: BroadcastChannel | undefined
   private owner: Owner | undefined
@@ -60,9 +62,7 @@ export class Member implements Home {
   ) {
     this.client = newClient(name)
     this.journal = new Journal(name, handle)
-    this.enter().catch((error: unknown) => {
-      if (!this.left) this.fail({ code: 'CANNOT_OPEN', message: messageOf(error) })
-    })
+    this.attempt(this.enter())
   }
 
   /** Returns a batch if the request is answered at once. */
@@ -89,19 +89,16 @@ export class Member implements Home {
   steer(channel: ChannelName, steering: Steering): void {
     this.decide(channel, steering)
     // Whichever tab knows of the new user must be the one that sends.
-    const latest = this.decisions.get(`${channel} enabled`)
     const own = this.journal.settings.get(channel)
-    if ('paused' in steering || !own?.block?.enabled || !this.hasRivals) return
-    if (latest && 'enabled' in latest.what && !latest.what.enabled) return
+    if ('paused' in steering || !own || !this.hasRivals) return
     own.at = this.decide(channel, { enabled: true })
-    this.post({ request: this.journal.attaching(channel), settled: this.journal.settled })
+    this.post({ offer: this.journal.offers().find((offer) => offer.channel === channel)! })
   }
 
   hear(message: FromOwner): void {
     if ('invited' in message) this.join(message.term)
-    else if (message.term !== this.term) return
-    else if ('batch' in message) this.receive(message.batch)
-    else this.follow(message.decision)
+    else if ('decision' in message) this.follow(message.decision)
+    else if (message.term === this.term) this.receive(message.batch)
   }
 
   workerFailed(started: boolean): void {
@@ -109,7 +106,14 @@ export class Member implements Home {
     if (this.name === MEMORY) return this.fail(MEMORY_LOST)
     this.owner?.stop()
     this.term = undefined
-    setTimeout(() => this.left ?? this.own(), RESTART_MS)
+    const { signal } = this.candidacy
+    setTimeout(() => signal.aborted || this.own(), RESTART_MS)
+  }
+
+  private attempt(step: Promise<void>): void {
+    step.catch((error: unknown) => {
+      if (!this.left) this.fail({ code: 'CANNOT_OPEN', message: messageOf(error) })
+    })
   }
 
   private async enter(): Promise<void> {
@@ -117,20 +121,56 @@ export class Member implements Home {
     this.startWorker = await loadWorker()
     if (this.name === MEMORY) return this.own()
     this.line = lineOf(this.client)
-    this.line.onmessage = ({ data }: MessageEvent<FromOwner>) => this.hear(data)
-    await this.hold(clientLock(this.client))
+    this.line.onmessage = ({ data }: MessageEvent<FromOwner>) => {
+      // An invitation can be heard late, when this tab owns the file itself.
+      if (!(this.owner && 'invited' in data)) this.hear(data)
+    }
+    const { signal } = this.leaving
+    if (!(await this.hold(clientLock(this.client), signal))) return
     const lobby = lobbyOf(this.name)
     lobby.postMessage(this.client)
     lobby.close()
-    await this.hold(fileLock(this.name))
-    this.own()
+    // A worker has no document.
+    const page = globalThis.document as Document | undefined
+    page?.addEventListener('freeze', () => this.freeze(), { signal })
+    page?.addEventListener('resume', () => this.resume(), { signal })
+    await this.standForFile()
   }
 
-  private async hold(lock: string): Promise<void> {
-    const free = await takeLock(lock, this.leaving.signal)
-    if (this.left) await free()
-    this.leaving.signal.throwIfAborted()
-    this.locks.push(free)
+  private async standForFile(): Promise<void> {
+    const { signal } = (this.candidacy = new AbortController())
+    if (await this.hold(fileLock(this.name), signal)) this.own()
+  }
+
+  /** Holds a lock until `signal` aborts. Gives false if that comes first. */
+  private async hold(lock: string, signal: AbortSignal): Promise<boolean> {
+    const { taken, freed } = holdLock(lock, signal)
+    this.locks.push(freed)
+    return (await taken) && !signal.aborted
+  }
+
+  /** Gives up all that other tabs would wait for. The client's lock stays, and with it its receipts. */
+  private freeze(): void {
+    this.resign()
+    const { settled } = this.journal
+    for (const request of this.journal.withdrawal()) this.post({ request, settled })
+    this.interrupt()
+  }
+
+  private resume(): void {
+    this.resign()
+    for (const offer of this.journal.offers()) {
+      this.post({ offer })
+      this.notify({ wake: offer.channel })
+    }
+    this.attempt(this.standForFile())
+  }
+
+  private resign(): void {
+    if (this.owner) this.term = undefined
+    this.owner?.stop()
+    this.owner = undefined
+    this.candidacy.abort()
   }
 
   private own(): void {
@@ -154,12 +194,17 @@ export class Member implements Home {
     this.term = term
     this.post({ joining: { ...journal.replay(), decisions: [...this.decisions.values()] } })
     if (!journal.isOpen) return
-    for (const transaction of journal.transactions)
-      this.notify({ aborted: [transaction, INTERRUPTED] })
-    journal.transactions.clear()
-    this.notify({ restarted: true })
+    this.interrupt()
     // The old owner may have committed a change and not lived to tell of it.
     this.notify({ changed: [...journal.watches.keys()] })
+  }
+
+  /** Ends this tab's transactions, and its requests to the backend, which will be made again. */
+  private interrupt(): void {
+    const { transactions } = this.journal
+    for (const transaction of transactions) this.notify({ aborted: [transaction, INTERRUPTED] })
+    transactions.clear()
+    this.notify({ restarted: true })
   }
 
   private attached(blocks: Blocks): void {
@@ -167,7 +212,8 @@ export class Member implements Home {
       const block = blocks[channel]
       if (block) {
         const at = this.decide(channel, { enabled: block.enabled === true })
-        this.journal.settings.set(channel, { at, block })
+        if (block.enabled) this.journal.settings.set(channel, { at, block })
+        else this.journal.settings.delete(channel)
       }
       const pause = this.decisions.get(`${channel} paused`)?.what
       if (pause && 'paused' in pause) this.notify({ steered: [channel, pause] })
@@ -189,11 +235,10 @@ export class Member implements Home {
     this.hasRivals ||= decision.client !== this.client
     if ((this.decisions.get(key)?.at ?? 0) >= at) return
     this.decisions.set(key, decision)
-    if ('enabled' in what) return
-    // An open brings headers of its own, which earlier decisions do not touch.
-    if ('paused' in what || at > (this.journal.settings.get(channel)?.at ?? 0)) {
-      this.notify({ steered: [channel, what] })
-    }
+    // An open brings settings and headers of its own, which earlier decisions do not touch.
+    if (!('paused' in what) && at <= (this.journal.settings.get(channel)?.at ?? 0)) return
+    if (!('enabled' in what)) this.notify({ steered: [channel, what] })
+    else if (!what.enabled) this.journal.settings.delete(channel)
   }
 
   /** With no owner, nothing is lost: the journal and the decisions go to the next. */
@@ -225,10 +270,10 @@ export class Member implements Home {
   private leave(): void {
     if (this.left) return
     this.term = undefined
+    this.resign()
     this.leaving.abort()
-    this.owner?.stop()
     this.line?.close()
-    this.left = Promise.all(this.locks.map((free) => free()))
+    this.left = Promise.all(this.locks)
   }
 }
 

@@ -26,7 +26,7 @@ function keepWriting(tab) {
     () => notes.insert({ _id: `${tab}-${tally.inserts}`, tab }).then(() => tally.inserts++),
     () => increment(counters).then(() => tally.increments++),
     () => increment(counters).then(() => tally.increments++),
-    () => counted(increment(checked)),
+    () => increment(checked).then(() => tally.increments++),
     () => counted(db.transaction((tx) => increment(tx.collection('counters')))),
   ]
   const repeat = async (step) => {
@@ -37,21 +37,31 @@ function keepWriting(tab) {
     .then(() => Promise.all(steps.map(repeat)))
 }
 
-async function checkTakeOvers(t, endOwner) {
-  const owners = [await t.tab(), await t.tab(), await t.tab(), await t.tab()]
+async function startWriters(t) {
   const writers = [await t.tab(), await t.tab()]
   await Promise.all(writers.map((page, at) => page.evaluate(keepWriting, `tab${at}`)))
-  async function progress() {
-    for (const page of writers) {
-      const before = await page.evaluate(() => globalThis.tally.inserts)
-      await page.waitForFunction((before) => globalThis.tally.inserts > before + 5, before)
-    }
+  return writers
+}
+
+async function progress(writers) {
+  for (const page of writers) {
+    const before = await page.evaluate(() => globalThis.tally.inserts)
+    await page.waitForFunction((before) => globalThis.tally.inserts > before + 5, before)
   }
+}
+
+async function checkTakeOvers(t, endOwner) {
+  const owners = [await t.tab(), await t.tab(), await t.tab(), await t.tab()]
+  const writers = await startWriters(t)
   for (const owner of owners) {
-    await progress()
+    await progress(writers)
     await endOwner(owner)
   }
-  await progress()
+  await checkTallies(writers)
+}
+
+async function checkTallies(writers) {
+  await progress(writers)
   for (const [at, page] of writers.entries()) {
     const { tally, stored } = await page.evaluate(async (tab) => {
       globalThis.tally.stop = true
@@ -171,7 +181,7 @@ export default {
     })
     await owner.close()
     const readAll = async () => void (await Array.fromAsync(globalThis.cursor))
-    await assert.rejects(other.evaluate(readAll), /DATABASE_CLOSED/)
+    await assert.rejects(other.evaluate(readAll), /DATABASE_CLOSED: .*start the iteration again/)
   },
 
   async 'a tab that dies in a transaction holds up no other'(t) {
@@ -190,5 +200,109 @@ export default {
     await second.evaluate(() => db.close())
     assert.equal(await remove(), true)
     await assert.rejects(open(second, t.name, { create: false }), /CANNOT_OPEN/)
+  },
+
+  async 'a frozen owner and a frozen heir hold up no tab, and go on when they resume'(t) {
+    const [owner, heir, other] = [await t.tab(), await t.tab(), await t.tab()]
+    for (const page of [owner, heir]) await watch(page)
+    const resumes = [await t.freeze(heir), await t.freeze(owner)]
+    await insert(other, 'a')
+    for (const resume of resumes) await resume()
+    await insert(owner, 'b')
+    await other.close()
+    await insert(heir, 'c')
+    for (const page of [owner, heir]) await sees(page, 'a,b,c')
+  },
+
+  async 'no write is lost or repeated when owners are frozen amid their own writes'(t) {
+    const writers = await startWriters(t)
+    for (const page of [...writers, ...writers]) {
+      await progress(writers)
+      const resume = await t.freeze(page)
+      await progress(writers.filter((other) => other !== page))
+      await resume()
+    }
+    await checkTallies(writers)
+  },
+
+  async 'a tab that is frozen in a transaction holds up no other'(t) {
+    const [owner, other] = [await t.tab(), await t.tab()]
+    await other.evaluate(leaveTransactionOpen)
+    const resume = await t.freeze(other)
+    await insert(owner, 'a')
+    await resume()
+    assert.equal(await other.evaluate(() => globalThis.outcome), 'TRANSACTION_ENDED')
+    assert.equal(await other.evaluate(() => notes.count()), 1)
+  },
+
+  async 'a database that waits for another tab holds up no other database'(t) {
+    const [owner, other] = [await t.tab(), await t.page()]
+    await owner.evaluate(() => (BroadcastChannel.prototype.postMessage = () => {}))
+    await other.evaluate(async (name) => {
+      void taladb.openDB(name)
+      await (await taladb.openDB(`other-${name}`)).close()
+    }, t.name)
+  },
+
+  async 'a migration that a take-over rolls back runs again'(t) {
+    const [owner, other] = [await t.tab(), await t.page()]
+    await other.evaluate((name) => {
+      const { promise, resolve } = Promise.withResolvers()
+      let runs = 0
+      async function up(tx) {
+        await tx.collection('notes').insert({ run: ++runs })
+        if (runs === 1) await new Promise(() => resolve())
+      }
+      globalThis.outcome = taladb
+        .openDB(name, { migrations: [{ version: 1, up }] })
+        .then((db) => db.collection('notes').find({}, { projection: { _id: 0, run: 1 } }))
+      return promise
+    }, t.name)
+    await owner.close()
+    assert.deepEqual(await other.evaluate(() => globalThis.outcome), [{ run: 2 }])
+  },
+
+  async 'an update with a schema outlasts a take-over, and keeps its place among the writes'(t) {
+    const [owner, other] = [await t.tab(), await t.tab()]
+    await insert(other, 'a')
+    await other.evaluate(() => {
+      const { promise, resolve } = Promise.withResolvers()
+      let runs = 0
+      const validate = (value) => (++runs > 1 ? { value } : new Promise(() => resolve()))
+      const schema = { '~standard': { version: 1, vendor: 'test', validate } }
+      globalThis.outcome = Promise.all([
+        db.collection('notes', { schema }).updateOne({}, { $push: { order: 1 } }),
+        notes.updateOne({}, { $push: { order: 2 } }),
+      ]).then(() => notes.findOne({}))
+      return promise
+    })
+    await owner.close()
+    assert.deepEqual((await other.evaluate(() => globalThis.outcome)).order, [1, 2])
+  },
+
+  async 'a WebDB write is applied once, whichever of its transactions a take-over meets'(t) {
+    const page = await t.page()
+    const counts = await page.evaluate(async (name) => {
+      const [web, url] = [new globalThis.webdb.WebDB(name), 'local://mine/notes/a.json']
+      web.define('notes', { filePattern: '/notes/*.json' })
+      await web.open()
+      await web.indexArchive('local://mine')
+      await web.notes.put(url, { n: 0 })
+      const { postMessage } = Worker.prototype
+      let commitsLeft
+      Worker.prototype.postMessage = function (message) {
+        const isLast = /"(commit|rollback)"/.test(message.request) && --commitsLeft === 0
+        if (isLast) queueMicrotask(() => this.onmessage({ data: { crashed: true } }))
+        else postMessage.call(this, message)
+      }
+      const counts = []
+      for (const commit of [1, 2, 3, 4]) {
+        commitsLeft = commit
+        await web.notes.update(url, ({ n }) => ({ n: n + 1 }))
+        counts.push((await web.notes.get(url)).n)
+      }
+      return counts
+    }, t.name)
+    assert.deepEqual(counts, [1, 2, 3, 4])
   },
 }
