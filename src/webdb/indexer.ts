@@ -6,7 +6,7 @@ import { isMissing, isNotFound, readIfPresent, readText } from './archive-calls'
 import type { Definition, Entry } from './definition'
 import { edited, isValid, parseFile } from './records'
 import type { Source, Surroundings } from './source'
-import { isBadRecord, PROGRESS, type Changes, type Store } from './store'
+import { isBadRecord, PROGRESS, transact, type Changes, type Store } from './store'
 import { placeIn, type Place } from './urls'
 
 const READS_AT_ONCE = 25
@@ -230,7 +230,8 @@ export class Indexer {
     const { batches, source } = this
     ;[this.batches, this.characters] = [new Map<Store, Batch>(), 0]
     const results: [Store, Changes][] = []
-    await this.db.transaction(async (tx) => {
+    await transact(this.db, async (tx) => {
+      results.length = 0
       for (const [store, { entries, gone }] of batches) {
         const refuse = ({ url }: Entry, error: Error): void =>
           this.skip(url.slice(source.origin.length), error)

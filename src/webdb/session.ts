@@ -20,6 +20,7 @@ import {
   SOURCES,
   Store,
   TABLES,
+  transact,
   type Changes,
 } from './store'
 import { Turns } from './turns'
@@ -127,7 +128,8 @@ export class Session {
     const filter = { [ORIGIN_KEYS]: { $gte: bound(origin), $lt: bound(origin) + TOP } }
     const results: [string, Changes][] = []
     this.sources.find(origin)?.forgetWritten()
-    await this.db.transaction(async (tx) => {
+    await transact(this.db, async (tx) => {
+      results.length = 0
       for (const { _id: table } of await tx.collection(TABLES).find({ isHelper: false })) {
         const records = tx.collection(recordsOf(table))
         const deleted = deletions(await records.find(filter, { projection: { url: 1, origin: 1 } }))
@@ -149,7 +151,7 @@ export async function erase(name: string): Promise<void> {
   if (!db) return
   let holdsMore: boolean
   try {
-    await db.transaction(async (tx) => {
+    await transact(db, async (tx) => {
       for (const { _id } of await tx.collection(TABLES).find()) await dropTable(tx, _id)
       for (const collection of [SOURCES, JOURNAL]) await tx.collection(collection).deleteMany({})
     })

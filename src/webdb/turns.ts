@@ -17,3 +17,16 @@ const shared = new Turns()
 export function inSharedTurn<T>(name: string[], work: () => Promise<T>): Promise<T> {
   return shared.take(JSON.stringify(name), work)
 }
+
+interface Locks {
+  request<T>(name: string, work: () => Promise<T>): Promise<T>
+}
+
+/** The same, and among a browser's tabs too. The others wait, so it is for brief work only. */
+export function inTurnOfAllTabs<T>(name: string[], work: () => Promise<T>): Promise<T> {
+  const locks = (globalThis as { navigator?: { locks?: Locks } }).navigator?.locks
+  return inSharedTurn(
+    name,
+    () => locks?.request(`taladb-webdb ${JSON.stringify(name)}`, work) ?? work(),
+  )
+}

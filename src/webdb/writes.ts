@@ -17,7 +17,7 @@ import {
 import type { Session } from './session'
 import type { Source } from './source'
 import { transact, type Changes, type Store } from './store'
-import { inSharedTurn } from './turns'
+import { inTurnOfAllTabs } from './turns'
 import type { Edit } from './types'
 import { hostOf, placeOf, type Place } from './urls'
 
@@ -127,7 +127,7 @@ export class Writes {
     // Tables that take one file share its turns. A helper table's record is its own.
     const table = target.source ? '' : this.store.definition.name
     const isOutside = target.source && !target.url.startsWith('local:')
-    return inSharedTurn(
+    return inTurnOfAllTabs(
       ['record', isOutside ? '' : this.session.fileId, table, target.url],
       async () => {
         await target.source?.checkWritable()

@@ -27,7 +27,8 @@ use crate::value::json::{may_hold_tags, serialized};
 pub enum Route {
     /// `h`: opens, closes or deletes a file, which is the host's job.
     Host,
-    /// `s`: instructs the host's own sender of `sync` events.
+    /// `s`: instructs the host's own sender of `sync` events. A browser has none, and there an
+    /// `attach` on this route is a tab's offer to send.
     Sender,
     /// `p`: a part of the feed whose number stands in place of the call's. It gets no reply.
     Part,

@@ -2,6 +2,7 @@
 // with the last, which is kept in the file, so that indexing resumes after a restart.
 
 import type { Collection, Database } from 'taladb'
+import { transact } from '../store'
 import type { HistoryEntry } from '../types'
 import { isWithin } from './files'
 
@@ -40,7 +41,7 @@ export class Journal {
   /** Notes how a listing differs from what is known, and gives the version. */
   record({ files, only, unreadable = [] }: Listing): Promise<number> {
     const { source } = this
-    return this.db.transaction(async (tx) => {
+    return transact(this.db, async (tx) => {
       const journal = tx.collection<Row>(JOURNAL)
       await journal.createIndex(['source', 'version'])
       await journal.createIndex(['source', 'path'])

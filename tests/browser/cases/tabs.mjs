@@ -280,6 +280,29 @@ export default {
     assert.deepEqual((await other.evaluate(() => globalThis.outcome)).order, [1, 2])
   },
 
+  async 'two tabs that update one WebDB record at once lose nothing'(t) {
+    const [url, pages] = ['local://mine/a.json', [await t.page(), await t.page()]]
+    for (const page of pages) {
+      await page.evaluate(
+        async ([name, url]) => {
+          const web = (globalThis.web = new globalThis.webdb.WebDB(name))
+          web.define('notes', {})
+          await web.open()
+          await web.indexArchive('local://mine')
+          await web.notes.put(url, { n: 0 })
+        },
+        [t.name, url],
+      )
+    }
+    const count = async (url) => {
+      for (let step = 0; step < 15; step++)
+        await globalThis.web.notes.update(url, ({ n }) => ({ n: n + 1 }))
+    }
+    await Promise.all(pages.map((page) => page.evaluate(count, url)))
+    const read = async (url) => (await globalThis.web.notes.get(url)).n
+    assert.equal(await pages[0].evaluate(read, url), 30)
+  },
+
   async 'a WebDB write is applied once, whichever of its transactions a take-over meets'(t) {
     const page = await t.page()
     const counts = await page.evaluate(async (name) => {

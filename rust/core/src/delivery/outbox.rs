@@ -173,6 +173,13 @@ impl<'a> Outbox<'a> {
         Ok(removed)
     }
 
+    /// Removes every event, and gives their number. Without a condition SQLite frees whole pages,
+    /// which needs little room on a full disk.
+    pub fn remove_all(&mut self) -> Result<usize> {
+        (self.totals.events, self.totals.bytes) = (0, 0);
+        run(self.connection, &format!("DELETE FROM outbox_{}", self.channel), [])
+    }
+
     pub fn save(self) -> Result<()> {
         if self.totals != self.saved {
             let Totals { last_seq, events, bytes, notes, clears } = self.totals;

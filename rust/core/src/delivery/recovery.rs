@@ -191,7 +191,7 @@ pub fn discard(
 /// Forgets everything that has not arrived. Dead letters go too: a retry would send them.
 pub fn clear(connection: &Connection, channel: Channel) -> Result<usize> {
     let mut outbox = Outbox::open(connection, channel)?;
-    let cleared = outbox.remove_where("true")?
+    let cleared = outbox.remove_all()?
         + run(connection, "DELETE FROM overflow WHERE channel = ?", [channel.name()])?
         + discard(connection, channel, None)?;
     outbox.totals.notes = 0;
