@@ -31,6 +31,7 @@ impl Courier {
         if let Some(sender) = self.senders.iter_mut().find(|sender| sender.caller == asker.id) {
             sender.asker = Some((asker.clone(), false));
         }
+        self.told = None;
         self.follow_capture(desk);
         let Some(sender) = self.senders.last() else { return Ok(Work::default()) };
         let (settings, is_sender) = (sender.settings.clone(), sender.caller == asker.id);
@@ -153,6 +154,7 @@ impl Courier {
             } else {
                 schedule.due_at(settings, last_seq)
             };
+            courier.told = Some(due);
             Ok(Work { requests, wake_in: due.map(|due| due.saturating_sub(now)) })
         })
     }

@@ -52,6 +52,8 @@ pub struct Courier {
     finished: Vec<(Job, Fate)>,
     paused_by: Option<u64>,
     tickets: u64,
+    /// The time, or none, at which the last turn told the sender to ask again, if it got that far.
+    told: Option<Option<u64>>,
     totals: Totals,
     /// The count of clears that the requests under way have seen.
     clears: i64,
@@ -80,6 +82,7 @@ impl Courier {
             finished: Vec::new(),
             paused_by: None,
             tickets: 0,
+            told: None,
             totals: Totals::default(),
             clears: 0,
             status,
@@ -306,10 +309,20 @@ impl Courier {
         if let Some(schedule) = &mut self.schedule {
             schedule.written |= self.totals.last_seq != before.last_seq;
         }
-        if self.totals != before {
+        if self.totals != before && (self.totals.notes > 0 || !self.sender_knows_when()) {
             self.wake(mail);
         }
         Ok(())
+    }
+
+    /// Whether what the sender was last told still holds, as it does while it is busy or backing off.
+    fn sender_knows_when(&self) -> bool {
+        match (&self.schedule, self.senders.last()) {
+            (Some(schedule), Some(sender)) if !self.outdated => {
+                self.told == Some(schedule.due_at(&sender.settings, self.totals.last_seq))
+            }
+            _ => false,
+        }
     }
 
     fn load_totals(&mut self, connection: &Connection) -> Result<()> {
