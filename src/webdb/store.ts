@@ -22,6 +22,7 @@ export function recordsOf(table: string): string {
 }
 
 export const ENTRY = { _id: 0, url: 1, origin: 1, indexedAt: 1, record: 1 } as const
+const PART = 250
 const PAGE = 500
 
 /** What a write did, for the table's listeners. */
@@ -114,18 +115,23 @@ export class Store {
     const before = await records.find(filter, { projection: { url: 1, origin: 1 } })
     if (before.length > 0) await records.deleteMany(filter)
 
-    const put: Entry[] = []
-    const insert = async (some: Entry[]): Promise<void> => {
+    const insert = async (some: Entry[]): Promise<Entry[]> => {
       try {
         await records.insertMany(some.map((entry) => this.documentOf(entry)))
-        put.push(...some)
+        return some
       } catch (error) {
         if (!isBadRecord(error)) throw error
-        if (some.length === 1) return refuse(some[0]!, error)
-        for (const entry of some) await insert([entry])
+        const kept: Entry[] = []
+        if (some.length === 1) refuse(some[0]!, error)
+        else for (const entry of some) kept.push(...(await insert([entry])))
+        return kept
       }
     }
-    await insert(entries)
+    // None is awaited, so the engine stores one part while the next one's keys are made.
+    const parts: Promise<Entry[]>[] = []
+    for (let at = 0; at < entries.length; at += PART)
+      parts.push(insert(entries.slice(at, at + PART)))
+    const put = (await Promise.all(parts)).flat()
     const stored = new Set(put.map(({ url }) => url))
     return { put, deleted: deletions(before.filter(({ _id }) => !stored.has(_id))) }
   }
