@@ -9,7 +9,11 @@ import { need, node, root, run, StepFailed } from '../../scripts/shell.mjs'
 /** The workspace's `rust-version`, so that these checks also prove it. */
 const RUST = '1.93.1'
 const ARM64 = 'aarch64-unknown-linux-gnu'
-const TOO_SLOW = 'more_failing_documents_than_memory_holds_all_arrive_in_the_end'
+const TOO_SLOW = [
+  'more_failing_documents_than_memory_holds_all_arrive_in_the_end',
+  'pages::',
+  'a_closed_database_is_one_whole_file',
+]
 const PHONES = [
   'aarch64-linux-android',
   'armv7-linux-androideabi',
@@ -64,9 +68,10 @@ function gnuTools(target, debian, linker) {
 
 function test(target, debian, qemu) {
   need(qemu, 'Run "apt-get install qemu-user".')
-  console.log(`Leaving out ${TOO_SLOW}, which takes minutes under qemu.`)
+  console.log(`Leaving out ${TOO_SLOW.join(', ')}, which take minutes under qemu.`)
   const crates = ['-p', 'taladb-core', '-p', 'taladb-runtime']
-  cargo(target, ['test', '--tests', ...crates, '--', '--skip', TOO_SLOW], {
+  const skips = TOO_SLOW.flatMap((name) => ['--skip', name])
+  cargo(target, ['test', '--tests', ...crates, '--', ...skips], {
     ...gnuTools(target, debian),
     [`CARGO_TARGET_${target.replaceAll('-', '_').toUpperCase()}_RUNNER`]: qemu,
     QEMU_LD_PREFIX: `/usr/${debian}`,
