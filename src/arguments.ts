@@ -59,7 +59,11 @@ export function checkOptions(
     if (value === undefined) continue
     const names = Object.keys(known)
     if (!names.includes(name)) {
-      throw new TalaDBError(code, `"${name}" is not an option here. Use ${names.join(', ')}.`)
+      const message =
+        names.length > 0
+          ? `"${name}" is not an option here. Use ${names.join(', ')}.`
+          : `"${name}" is not an option. This call takes none.`
+      throw new TalaDBError(code, message)
     }
     check(`"${name}"`, value, known[name]!, code)
   }

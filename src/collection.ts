@@ -56,15 +56,6 @@ const LIVE = { onError: FUNCTION }
 const WRITE = { report: BOOLEAN }
 const UPDATE = { ...WRITE, upsert: BOOLEAN }
 
-/** For a call that takes no options, where ignoring one would hide a mistake. */
-function refuseOptions(options: unknown = {}): void {
-  check('The options', options, OBJECT)
-  for (const [name, value] of Object.entries(options as object)) {
-    if (value === undefined) continue
-    throw new TalaDBError('INVALID_ARGUMENT', `"${name}" is not an option. This call takes none.`)
-  }
-}
-
 function isUpdate(document: unknown): boolean {
   const names = isObject(document) ? Object.keys(document) : []
   return names.length > 0 && names.every((name) => name.startsWith('$'))
@@ -123,7 +114,7 @@ export class CollectionCalls {
   }
 
   async count(filter: unknown = {}, options?: never): Promise<number> {
-    refuseOptions(options)
+    checkOptions(options, {})
     return this.scope.read(`{"count":${this.query(filter)}}`)
   }
 
@@ -183,22 +174,22 @@ export class CollectionCalls {
   }
 
   async dropIndex(fields: string | readonly string[], options?: never): Promise<boolean> {
-    refuseOptions(options)
+    checkOptions(options, {})
     return this.scope.write(`{"dropIndex":{${this.index(fields)}}}`)
   }
 
   async listIndexes(options?: never): Promise<IndexInfo[]> {
-    refuseOptions(options)
+    checkOptions(options, {})
     return this.scope.read(`{"listIndexes":{${this.named}}}`)
   }
 
   async createFtsIndex(field: string, options?: never): Promise<void> {
-    refuseOptions(options)
+    checkOptions(options, {})
     await this.searchIndex('create', field, '"kind":{"type":"text"}')
   }
 
   async dropFtsIndex(field: string, options?: never): Promise<boolean> {
-    refuseOptions(options)
+    checkOptions(options, {})
     return this.searchIndex('drop', field, '"text":true')
   }
 
@@ -207,12 +198,12 @@ export class CollectionCalls {
   }
 
   async dropVectorIndex(field: string, options?: never): Promise<boolean> {
-    refuseOptions(options)
+    checkOptions(options, {})
     return this.searchIndex('drop', field, '"text":false')
   }
 
   async listSearchIndexes(options?: never): Promise<object[]> {
-    refuseOptions(options)
+    checkOptions(options, {})
     const indexes = await this.scope.read<[string, object][]>(
       `{"listSearchIndexes":{${this.named}}}`,
     )
@@ -241,7 +232,7 @@ export class CollectionCalls {
   }
 
   async aggregate(pipeline: readonly unknown[], options?: never): Promise<unknown[]> {
-    refuseOptions(options)
+    checkOptions(options, {})
     return this.scope.read(this.aggregation(pipeline))
   }
 
