@@ -24,7 +24,7 @@ export function parseTyped(text: string): unknown {
   if (outsideStrings.split(':').length - 1 !== countKeys(value)) {
     throw new Error('An object has the same key twice. Keep one.')
   }
-  refuseRoundedIntegers(outsideStrings)
+  if (/\d{16}/.test(outsideStrings)) refuseRoundedIntegers(outsideStrings)
   // A key can spell its `$` as an escape.
   return /\$|\\u0024/.test(text) ? revive(value) : value
 }
